@@ -1,6 +1,6 @@
 """cMGI-Net's network for one cluster, in torch, and its fused counterpart for the CPU."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
@@ -29,44 +29,6 @@ def summed_distance(graphs: Tensor, views: Tensor) -> Tensor:
     return torch.linalg.vector_norm(graphs[..., None] - views, dim=(1, 2)).sum()
 
 
-class PlainCluster:
-    """A cluster's loss in plain torch, a batch of subjects at a time. This runs on a GPU."""
-
-    def __init__(self, views: Tensor, n_channels: int) -> None:
-        _, n_regions, _, n_views = views.shape
-        doubles = n_regions**2 * (16 * n_channels + 4 * n_views)
-        self.size, self.views = deep.subjects_per_batch(views.device, doubles), views
-
-    def loss(self, mixtures: Tensor, shares: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-        """The loss and the template."""
-        # The template joins all subjects, so a batch's intermediate results are recomputed in the
-        # backward pass and not kept until then.
-        from torch.utils.checkpoint import checkpoint
-
-        def integrate(views: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
-            graphs = subject_graphs(views, mixtures)
-            return torch.tensordot(shares, graphs, dims=1), summed_distance(graphs, views)
-
-        batches = self.views.split(self.size)
-        template, own, shared = mixtures.new_zeros(3)
-        for views, weights in zip(batches, shares.split(self.size), strict=True):
-            part, distance = checkpoint(integrate, views, weights, use_reentrant=False)
-            template, own = template + part, own + distance
-        for views in batches:
-            shared = shared + checkpoint(summed_distance, template, views, use_reentrant=False)
-        return (shared + penalty * own) / (len(shares) * mixtures.shape[2]), template
-
-
-class FusedCluster:
-    """The same through the CPU kernel."""
-
-    def __init__(self, padded: Array, n_regions: int) -> None:
-        self.data = padded, n_regions
-
-    def loss(self, mixtures: Tensor, shares: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
-        return _Loss.apply(mixtures, shares, float(penalty), self.data)
-
-
 class Network(nn.Module):
     """One cluster's learned weights: of the views along each meta-path, and of the subjects."""
 
@@ -83,6 +45,53 @@ class Network(nn.Module):
     def forward(self) -> tuple[Tensor, Tensor]:
         """The mixtures, (channels, 3, views), and the subjects' shares of the template."""
         return self.path_scores.softmax(dim=-1), self.subject_scores.softmax(dim=-1)
+
+
+class PlainCluster:
+    """A cluster's loss in plain torch, a batch of subjects at a time. This runs on a GPU."""
+
+    def __init__(self, views: Tensor, n_channels: int) -> None:
+        _, n_regions, _, n_views = views.shape
+        doubles = n_regions**2 * (16 * n_channels + 4 * n_views)
+        self.size, self.views = deep.subjects_per_batch(views.device, doubles), views
+
+    @torch.enable_grad()
+    def backward(self, network: Network, penalty: float) -> tuple[float, Array]:
+        """Add the loss's gradient to the `network`'s, and return the loss and the template."""
+        # The template joins all subjects, so a batch's intermediate results are recomputed in the
+        # backward pass and not kept until then.
+        from torch.utils.checkpoint import checkpoint
+
+        def integrate(views: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
+            graphs = subject_graphs(views, mixtures)
+            return torch.tensordot(shares, graphs, dims=1), summed_distance(graphs, views)
+
+        (mixtures, shares), batches = network(), self.views.split(self.size)
+        template, own, shared = mixtures.new_zeros(3)
+        for views, weights in zip(batches, shares.split(self.size), strict=True):
+            part, distance = checkpoint(integrate, views, weights, use_reentrant=False)
+            template, own = template + part, own + distance
+        for views in batches:
+            shared = shared + checkpoint(summed_distance, template, views, use_reentrant=False)
+        loss = (shared + penalty * own) / (len(shares) * mixtures.shape[2])
+        loss.backward()
+        return loss.item(), template.numpy(force=True)
+
+
+class FusedCluster:
+    """The same through the CPU kernel."""
+
+    def __init__(self, padded: Array, n_regions: int, n_channels: int) -> None:
+        n_subjects, n_views = padded.shape[:2]
+        kept = kernels.blank(padded, n_subjects * (1 + n_channels), n_regions)
+        self.data = padded, kept.reshape(n_subjects, -1, *kept.shape[1:]), n_regions, (0,) * n_views
+
+    def backward(self, network: Network, penalty: float) -> tuple[float, Array]:
+        # A pass of torch's autograd would take as long as several subjects do.
+        parameters = network.path_scores, network.subject_scores
+        scores = [parameter.detach().numpy() for parameter in parameters]
+        gradients = [cast(Tensor, parameter.grad).numpy() for parameter in parameters]
+        return kernels.backward(*self.data, *scores, *gradients, float(penalty))
 
 
 class Trainer:
@@ -103,36 +112,19 @@ class Trainer:
         self.cluster: FusedCluster | PlainCluster
         if deep.has_kernels(like.device):
             padded = kernels.pack(networks, members, self.unit, like.numpy())
-            self.cluster = FusedCluster(padded, networks.shape[1])
+            self.cluster = FusedCluster(padded, networks.shape[1], n_channels)
         else:
             views = torch.from_numpy(networks[members]).div_(self.unit).to(like)
             self.cluster = PlainCluster(views, n_channels)
         self.network = Network(len(members), networks.shape[3], n_channels, generator).to(like)
         self.optimiser = deep.Adam(self.network.parameters())
 
-    @torch.enable_grad()
     def epoch(self, penalty: float, learning_rate: float) -> tuple[float, Array]:
         """Take one step. Returns the loss and the template before it."""
-        mixtures, shares = self.network()
-        loss, template = self.cluster.loss(mixtures, shares, penalty)
-        loss.backward()
+        loss, template = self.cluster.backward(self.network, penalty)
         self.optimiser.step(learning_rate)
-        return loss.item() * self.unit, template.numpy(force=True) * np.float64(self.unit)
+        return loss * self.unit, template * np.float64(self.unit)
 
     def weights(self) -> list[Array]:
         """The mixtures and the shares."""
         return [weights.numpy(force=True) for weights in self.network()]
-
-
-class _Loss(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, mixtures: Tensor, shares: Tensor, penalty: float, data: Any) -> Any:
-        weights = mixtures.detach().numpy(), shares.detach().numpy()
-        loss, template, *context.gradients = kernels.loss(*data, *weights, penalty)
-        result = torch.from_numpy(template)
-        context.mark_non_differentiable(result)
-        return mixtures.new_tensor(loss), result
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor, _: Tensor) -> Any:
-        return *(torch.from_numpy(part * gradient.item()) for part in context.gradients), None, None

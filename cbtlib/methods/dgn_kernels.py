@@ -1,9 +1,10 @@
 """DGN's two costly operations, fused for the CPU: passing messages, and the loss.
 
 `NNConv` stores a filter matrix for every edge, 864 numbers each in the second layer. Here a filter
-entry lives in a register: it is computed, used for the messages in both directions, and dropped.
-Each instruction serves a block of 8 or 16 subjects (see `lanes`). The argument `views` is a tuple
-with one entry per view: its length is known to the compiler, which unrolls the loops over views.
+entry lives in a register: it is computed, used and dropped. Each instruction serves a block of 4
+to 16 subjects (see `lanes`), and work is skipped where a ReLU has closed a region's channel in the
+whole block. The argument `views` is a tuple with one entry per view: its length is known to the
+compiler, which unrolls the loops over views.
 """
 
 import numpy as np
@@ -11,10 +12,13 @@ from numba import njit
 
 from cbtlib.arrays import Array
 from cbtlib.methods.lanes import (
+    any_lane,
     dot,
     fma,
     load,
     load_each,
+    relu,
+    repeat,
     splat,
     splat_each,
     store,
@@ -43,89 +47,114 @@ def pack(networks: Array, units: Array, like: Array) -> tuple[Array, Array]:
 
 
 @njit(cache=True)
-def _to_lanes(features: Array, block: int) -> tuple[Array, Array]:
-    """One block's features as (channels, regions, lanes), and which channels are not all zero."""
+def _to_lanes(features: Array, block: int) -> Array:
+    """One block's features as (channels, regions, lanes)."""
     n_subjects, n_regions, n_channels = features.shape
-    vectors, used = zeros_like(features, (n_channels, n_regions)), np.zeros(n_channels, np.bool_)
+    vectors = zeros_like(features, (n_channels, n_regions))
     width = vectors.shape[2]
-    for lane in range(min(width, n_subjects - block * width)):
-        for i in range(n_regions):
+    for i in range(n_regions):
+        for lane in range(min(width, n_subjects - block * width)):
             for c in range(n_channels):
                 vectors[c, i, lane] = features[block * width + lane, i, c]
-            for c in range(n_channels):
-                used[c] |= features[block * width + lane, i, c] != 0
-    return vectors, used
+    return vectors
 
 
 @njit(cache=True)
 def _from_lanes(vectors: Array, features: Array, block: int) -> None:
     (n_subjects, n_regions, n_channels), width = features.shape, vectors.shape[2]
-    for lane in range(min(width, n_subjects - block * width)):
-        for i in range(n_regions):
+    for i in range(n_regions):
+        for lane in range(min(width, n_subjects - block * width)):
             for c in range(n_channels):
                 features[block * width + lane, i, c] = vectors[c, i, lane]
 
 
 @njit(cache=True)
-def _live(
-    weight: Array, bias: Array, peaks: Array, inputs: Array, outputs: Array
-) -> tuple[Array, Array]:
-    """The filter entries that join channels in use and that some edge may turn on.
+def _open_regions(vectors: Array) -> tuple[Array, Array]:
+    """Per channel, the regions that are not zero, and how many of them come before each region."""
+    n_channels, n_regions, _ = vectors.shape
+    regions = np.zeros((n_channels, n_regions), np.intp)
+    before = np.zeros((n_channels, n_regions + 1), np.intp)
+    for c in range(n_channels):
+        for i in range(n_regions):
+            regions[c, before[c, i]] = i
+            before[c, i + 1] = before[c, i] + any_lane(load(vectors, (c, i)))
+    return regions, before
 
-    For each: its channels (input, output), and its slopes followed by its offset. An entry that is
-    always zero makes their number even.
+
+@njit(cache=True)
+def _live(
+    weight: Array, bias: Array, peaks: Array, rows: Array, columns: Array, multiple: int
+) -> tuple[Array, Array]:
+    """The filter entries, among these `rows` and `columns`, that some edge may turn on.
+
+    For each: its row and column, and its slopes followed by its offset. Entries that are always
+    zero round each row's number of them up to a `multiple`.
     """
-    n_views, n = len(peaks), 0
-    channels, filters = (
-        np.zeros((bias.size + 1, 2), np.intp),
-        np.zeros((bias.size + 1, n_views + 1), bias.dtype),
-    )
-    for c in range(len(inputs)):
-        for o in range(len(outputs)):
-            channels[n, 0], channels[n, 1] = c, o
-            filters[n, n_views] = highest = bias[c, o]
+    n_views, n, most = len(peaks), 0, bias.size + multiple * len(bias)
+    channels, filters = np.zeros((most, 2), np.uintp), np.zeros((most, n_views + 1), bias.dtype)
+    for a in range(len(rows)):
+        for b in range(len(columns)):
+            channels[n, 0], channels[n, 1] = a, b
+            filters[n, n_views] = highest = bias[a, b]
             for v in range(n_views):
-                filters[n, v] = weight[c, o, v]
-                highest += max(weight[c, o, v], 0.0) * peaks[v]
-            n += inputs[c] & outputs[o] & (highest > 0)
-    filters[n] = 0
-    return channels[: n + n % 2], filters[: n + n % 2]
+                filters[n, v] = weight[a, b, v]
+                highest += max(weight[a, b, v], 0.0) * peaks[v]
+            n += rows[a] & columns[b] & (highest > 0)
+        filters[n] = 0
+        n += -n % multiple
+    return channels[:n], filters[:n]
 
 
 @njit(cache=True)
 def messages(
     x: Array, weight: Array, bias: Array, edges: Array, peaks: Array, views: tuple[int, ...]
 ) -> Array:
-    """Sum over j ≠ i of x[j] @ relu(weight @ edge(i, j) + bias): (subjects, regions, outputs).
+    """The sum over all j of x[j] @ relu(weight @ edge(i, j) + bias): (subjects, regions, outputs).
 
     `x` is (subjects, regions, inputs), `weight` (inputs, outputs, views), `bias` (inputs, outputs).
     """
     n_regions, n_outputs, n_views = x.shape[1], bias.shape[1], len(views)
-    result = np.empty((len(x), n_regions, n_outputs), x.dtype)
+    result, every = np.empty((len(x), n_regions, n_outputs), x.dtype), np.ones(n_outputs, np.bool_)
     for block in range(len(edges)):
-        sent, inputs = _to_lanes(x, block)
-        received = zeros_like(x, (n_outputs, n_regions))
-        channels, filters = _live(weight, bias, peaks[block], inputs, np.ones(n_outputs, np.bool_))
-        for i in range(1, n_regions):  # one row of edges stays in the fastest cache
+        sent, received = _to_lanes(x, block), zeros_like(x, (n_outputs, n_regions))
+        senders, before = _open_regions(sent)
+        channels, filters = _live(weight, bias, peaks[block], before[:, -1] > 0, every, 2)
+        for i in range(n_regions):  # one row of edges stays in the fastest cache
             row = edges[block, i * (i - 1) // 2 :].reshape(-1, edges.shape[3])
             for k in range(0, len(filters), 2):  # two entries share each load of an edge
-                c, o, d, p = channels[k, 0], channels[k, 1], channels[k + 1, 0], channels[k + 1, 1]
+                c, o, p = channels[k, 0], channels[k, 1], channels[k + 1, 1]
                 slopes, offset = splat_each(filters, k, views), splat(filters[k, n_views])
                 slopes2, offset2 = splat_each(filters, k + 1, views), splat(filters[k + 1, n_views])
-                x_i, x_i2 = load(sent, (c, i)), load(sent, (d, i))
-                to_i = to_i2 = splat(x.dtype.type(0))
-                for j in range(i):
-                    edge = load_each(row, (j * n_views,), views)
-                    entry, entry2 = dot(slopes, edge, offset), dot(slopes2, edge, offset2)
-                    entry, entry2 = where_positive(entry, entry), where_positive(entry2, entry2)
-                    to_i = fma(entry, load(sent, (c, j)), to_i)
-                    to_i2 = fma(entry2, load(sent, (d, j)), to_i2)
-                    store(received, (o, j), fma(entry, x_i, load(received, (o, j))))
-                    store(received, (p, j), fma(entry2, x_i2, load(received, (p, j))))
+                x_i = load(sent, (c, i))
+                to_i, to_i2 = relu(offset) * x_i, relu(offset2) * x_i  # a self-loop has weight zero
+                if before[c, i + 1] > before[c, i]:  # an entry serves both directions
+                    for j in range(i):
+                        edge, x_j = load_each(row, (j * n_views,), views), load(sent, (c, j))
+                        entry = relu(dot(slopes, edge, offset))
+                        entry2 = relu(dot(slopes2, edge, offset2))
+                        to_i, to_i2 = fma(entry, x_j, to_i), fma(entry2, x_j, to_i2)
+                        store(received, (o, j), fma(entry, x_i, load(received, (o, j))))
+                        store(received, (p, j), fma(entry2, x_i, load(received, (p, j))))
+                else:  # region i has nothing to send
+                    for n in range(before[c, i]):
+                        j = senders[c, n]
+                        edge, x_j = load_each(row, (j * n_views,), views), load(sent, (c, j))
+                        to_i = fma(relu(dot(slopes, edge, offset)), x_j, to_i)
+                        to_i2 = fma(relu(dot(slopes2, edge, offset2)), x_j, to_i2)
                 store(received, (o, i), load(received, (o, i)) + to_i)
                 store(received, (p, i), load(received, (p, i)) + to_i2)
         _from_lanes(received, result, block)
     return result
+
+
+@njit(cache=True)
+def _edges_of(i: int, edges: Array, row: Array, views: tuple[int, ...]) -> None:
+    """Gather the edges between region `i` and every region into `row`."""
+    for j in range(len(row) // len(views)):
+        edge = repeat(splat(row.dtype.type(0)), views)
+        if j != i:
+            edge = load_each(edges, (max(i, j) * (max(i, j) - 1) // 2 + min(i, j), 0), views)
+        store(row, (j * len(views),), edge)
 
 
 @njit(cache=True)
@@ -140,68 +169,92 @@ def message_gradients(
 ) -> tuple[Array, Array, Array]:
     """Carry the `gradient` of the result of `messages` back to `x`, `weight` and `bias`.
 
-    A channel of `x` that is zero throughout a block gets none: the ReLU before it would drop it.
+    Where an entry is on, it is linear in the edge. So all three follow from two sums over the
+    receivers for which it is on: of their gradients (`plain`), and of those times the edge
+    (`weighted`). Where `x` is zero throughout a block it gets none: its ReLU would drop it.
     """
-    n_regions, n_views = x.shape[1], len(views)
+    n_regions, n_views, zero = x.shape[1], len(views), splat(x.dtype.type(0))
     d_x, d_weight, d_bias = np.empty_like(x), zeros_like(x, weight.shape), zeros_like(x, bias.shape)
+    row, to_do = zeros_like(x, (n_regions * n_views,)), np.empty(bias.size, np.uintp)
+    by_output = weight.transpose(1, 0, 2).copy(), bias.T.copy()
     for block in range(len(edges)):
-        sent, inputs = _to_lanes(x, block)
-        wanted, outputs = _to_lanes(gradient, block)
+        sent, wanted = _to_lanes(x, block), _to_lanes(gradient, block)
         d_sent = zeros_like(x, sent.shape[:2])
-        channels, filters = _live(weight, bias, peaks[block], inputs, outputs)
-        for i in range(1, n_regions):
-            row = edges[block, i * (i - 1) // 2 :].reshape(-1, edges.shape[3])
-            for k in range(len(filters)):
-                c, o = channels[k, 0], channels[k, 1]
+        sending, (receivers, before) = _open_regions(sent)[1], _open_regions(wanted)
+        outputs, inputs = before[:, -1] > 0, sending[:, -1] > 0
+        channels, filters = _live(*by_output, peaks[block], outputs, inputs, 1)
+        for i in range(n_regions):
+            _edges_of(i, edges[block], row, views)
+            count = 0
+            for k in range(len(filters)):  # listing those that i sends through beats a branch
+                to_do[count] = k
+                count += sending[channels[k, 1], i + 1] - sending[channels[k, 1], i]
+            for t in range(count):
+                k = to_do[t]
+                o, c = channels[k, 0], channels[k, 1]
                 slopes, offset = splat_each(filters, k, views), splat(filters[k, n_views])
-                x_i, g_i, d_i = load(sent, (c, i)), load(wanted, (o, i)), splat(x.dtype.type(0))
-                d_slopes, d_offset = load_each(d_weight, (c, o, 0), views), load(d_bias, (c, o))
-                for j in range(i):
-                    edge, g_j = load_each(row, (j * n_views,), views), load(wanted, (o, j))
-                    entry = dot(slopes, edge, offset)
-                    d_entry = where_positive(entry, fma(x_i, g_j, load(sent, (c, j)) * g_i))
-                    d_slopes, d_offset = fma(d_entry, edge, d_slopes), d_offset + d_entry
-                    entry = where_positive(entry, entry)
-                    d_i = fma(entry, g_j, d_i)
-                    store(d_sent, (c, j), fma(entry, g_i, load(d_sent, (c, j))))
-                store(d_sent, (c, i), load(d_sent, (c, i)) + d_i)
-                store(d_weight, (c, o, 0), d_slopes)
-                store(d_bias, (c, o), d_offset)
+                weighted, plain = repeat(zero, views), zero
+                for n in range(before[o, n_regions]):
+                    j = receivers[o, n]
+                    edge = load_each(row, (j * n_views,), views)
+                    g_j = where_positive(dot(slopes, edge, offset), load(wanted, (o, j)))
+                    weighted, plain = fma(g_j, edge, weighted), plain + g_j
+                x_i, d_i = load(sent, (c, i)), load(d_sent, (c, i))
+                store(d_sent, (c, i), dot(slopes, weighted, fma(offset, plain, d_i)))
+                d_slopes = load_each(d_weight, (c, o, 0), views)
+                store(d_weight, (c, o, 0), fma(x_i, weighted, d_slopes))
+                store(d_bias, (c, o), fma(x_i, plain, load(d_bias, (c, o))))
         _from_lanes(d_sent, d_x, block)
     return d_x, d_weight.sum(axis=3), d_bias.sum(axis=2)
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
+def _pull(template: Array, targets: Array, view_weights: Array, d_template: Array) -> float:
+    """The weighted distances from a template to one subject's views; adds to their gradient."""
+    total = 0.0
+    for v in range(len(targets)):
+        squares = template.dtype.type(0)
+        for e in range(len(template)):
+            squares += np.square(template[e] - targets[v, e])
+        distance = np.sqrt(2 * squares)  # each edge is in the matrix twice
+        total += view_weights[v] * distance
+        pull = template.dtype.type(2 * view_weights[v] / distance if distance > 0 else 0)
+        for e in range(len(template)):
+            d_template[e] += pull * (template[e] - targets[v, e])
+    return total
+
+
+@njit(cache=True)
 def loss(z: Array, targets: Array, samples: Array, view_weights: Array) -> tuple[float, Array]:
     """The loss of the embeddings `z` (subjects, regions, channels), and its gradient.
 
     `targets` holds everyone's upper triangles, (all subjects, views, edges), and row s of `samples`
     says whom subject s is compared with.
     """
-    n_subjects, n_regions, n_channels = z.shape
-    n_views, n_edges = targets.shape[1:]
-    rows, columns = [index.astype(np.uintp) for index in np.triu_indices(n_regions, k=1)]
-    total, d_z = 0.0, np.zeros_like(z)
-    for s in range(n_subjects):
-        template, d_template = np.zeros(n_edges, z.dtype), np.zeros(n_edges, z.dtype)
-        for c in range(n_channels):
-            for e in range(n_edges):
-                template[e] += abs(z[s, rows[e], c] - z[s, columns[e], c])
-        for other in samples[s]:
-            for v in range(n_views):
-                target, squares = targets[other, v], z.dtype.type(0)
-                for e in range(n_edges):
-                    squares += np.square(template[e] - target[e])
-                distance = np.sqrt(2 * squares)  # each edge is in the matrix twice
-                total += view_weights[v] * distance
-                pull = z.dtype.type(2 * view_weights[v] / distance if distance > 0 else 0)
-                for e in range(n_edges):
-                    d_template[e] += pull * (template[e] - target[e])
-        for e in range(n_edges):
-            i, j = rows[e], columns[e]
-            for c in range(n_channels):
-                gap = z[s, i, c] - z[s, j, c]
-                push = d_template[e] * z.dtype.type((gap > 0) - (gap < 0))
-                d_z[s, i, c] += push
-                d_z[s, j, c] -= push
+    rows, columns = np.triu_indices(z.shape[1], k=1)
+    total, d_z, edges = 0.0, np.empty_like(z), zeros_like(z, rows.shape)
+    width = edges.shape[1]
+    for block in range(-(-len(z) // width)):
+        points = _to_lanes(z, block)
+        d_points = zeros_like(z, points.shape[:2])
+        for e in range(len(edges)):
+            length = splat(z.dtype.type(0))
+            for c in range(len(points)):
+                a, b = load(points, (c, rows[e])), load(points, (c, columns[e]))
+                length = length + (relu(a - b) + relu(b - a))
+            store(edges, (e,), length)
+        for lane, sample in enumerate(samples[block * width : (block + 1) * width]):
+            template, d_template = edges[:, lane].copy(), np.zeros(len(edges), z.dtype)
+            for other in sample:
+                total += _pull(template, targets[other], view_weights, d_template)
+            for e in range(len(edges)):  # from here on, `edges` holds the gradient
+                edges[e, lane] = d_template[e]
+        for e in range(len(edges)):
+            i, j, d_edge = rows[e], columns[e], load(edges, (e,))
+            for c in range(len(points)):
+                a, b = load(points, (c, i)), load(points, (c, j))
+                push = where_positive(a - b, d_edge) - where_positive(b - a, d_edge)
+                store(d_points, (c, i), load(d_points, (c, i)) + push)
+                store(d_points, (c, j), load(d_points, (c, j)) - push)
+        _from_lanes(d_points, d_z, block)
     return total, d_z

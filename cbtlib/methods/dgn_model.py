@@ -54,9 +54,7 @@ class FusedBatch:
         linear, shape = layer.nn[0], (layer.in_channels, layer.out_channels)
         weight, bias = linear.weight.view(*shape, -1), linear.bias.view(shape)
         messages = _Messages.apply(x, weight, bias, self.edges)
-        # A self-loop has weight zero, so its filter is relu(bias) for every region.
-        own = torch.add(layer.lin.weight.T, bias.relu(), alpha=1 / x.shape[1])
-        return (x @ own).add_(messages, alpha=1 / x.shape[1]).add_(layer.bias)
+        return (x @ layer.lin.weight.T).add_(messages, alpha=1 / x.shape[1]).add_(layer.bias)
 
     @staticmethod
     def loss(z: Tensor, targets: Tensor, samples: Array, view_weights: Tensor) -> Tensor:

@@ -4,9 +4,10 @@ import numpy as np
 from numba import njit
 
 from cbtlib.arrays import Array
-from cbtlib.methods.lanes import WIDTH, fma, load, splat, store, zeros
+from cbtlib.methods.lanes import WIDTH, fma, load_each, repeat, splat, store, zeros
 
-STRIP = 5  # vectors of a row summed at a time: 40 columns, the whole of a 34-region row
+#: An entry for each vector of a row that is summed at a time: 40 columns, for the usual 34 regions.
+STRIP = (0,) * (40 // WIDTH)
 
 
 @njit(cache=True)
@@ -14,7 +15,7 @@ def exchange(status: Array, local: Array, n_iter: int, alpha: float) -> None:
     """Repeat P_m ← S_m · (mean of the other P) · S_mᵀ + αI. Overwrites both arrays."""
     n_matrices, n_regions, _ = status.shape
     columns, counts = _pack(local)
-    n_vectors = -(-n_regions // (STRIP * WIDTH)) * STRIP
+    n_vectors = -(-n_regions // (len(STRIP) * WIDTH)) * len(STRIP)
     factor, product = zeros((n_regions, n_vectors)), zeros((n_regions, n_vectors))
     factor_rows, product_rows = factor.reshape(n_regions, -1), product.reshape(n_regions, -1)
     share = 1 / (n_matrices - 1)
@@ -64,18 +65,9 @@ def _pack(local: Array) -> tuple[Array, Array]:
 @njit(cache=True)
 def _multiply(weights: Array, columns: Array, counts: Array, factor: Array, out: Array) -> None:
     """out = (the packed sparse matrix) · factor."""
-    for v in range(0, factor.shape[1], STRIP):
+    for v in range(0, factor.shape[1], len(STRIP)):
         for i in range(len(counts)):
-            a = b = c = d = e = splat(0.0)
+            sums = repeat(splat(0.0), STRIP)
             for k in range(counts[i]):
-                weight, j = splat(weights[i, k]), columns[i, k]
-                a = fma(weight, load(factor, (j, v)), a)
-                b = fma(weight, load(factor, (j, v + 1)), b)
-                c = fma(weight, load(factor, (j, v + 2)), c)
-                d = fma(weight, load(factor, (j, v + 3)), d)
-                e = fma(weight, load(factor, (j, v + 4)), e)
-            store(out, (i, v), a)
-            store(out, (i, v + 1), b)
-            store(out, (i, v + 2), c)
-            store(out, (i, v + 3), d)
-            store(out, (i, v + 4), e)
+                sums = fma(splat(weights[i, k]), load_each(factor, (columns[i, k], v), STRIP), sums)
+            store(out, (i, v), sums)

@@ -1,4 +1,4 @@
-"""A vector of eight doubles for numba kernels, so that one instruction serves eight subjects.
+"""A vector of doubles for numba kernels, so that one instruction serves several subjects or edges.
 
 numba vectorises only the simplest loops. A kernel written with this type says itself what goes in
 a register. LLVM splits the vector on processors with narrower registers, so it runs anywhere.
@@ -14,13 +14,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
+from numba import config, njit, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
 from cbtlib.arrays import Array
 
-WIDTH = 8
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+#: AVX-512 has 32 registers of eight doubles. AVX2 and ARM have room for 16 vectors of four.
+WIDTH = 8 if "+avx512f" in _FEATURES else 4
 _BYTES = 8 * WIDTH
 
 
@@ -41,14 +43,16 @@ class _Model(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """A pointer to the vector `array[index]`, for an intrinsic that starts with those two."""
+    """A pointer to the vector at `array[index]`, for an intrinsic that starts with those two."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     shape, index = (cgutils.unpack_tuple(builder, part) for part in (array.shape, values[1]))
     offset = context.get_constant(types.intp, 0)
-    for length, value, kind in zip(shape[:-1], index, signature.args[1], strict=True):
+    for length, value, kind in zip(shape, index, signature.args[1], strict=False):
         position = context.cast(builder, value, kind, types.intp)
         offset = builder.add(builder.mul(offset, length), position)
     vector = _vector_of(context.get_value_type(signature.args[0].dtype))
+    if len(index) == len(shape):
+        return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
     return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [offset])
 
 
@@ -77,6 +81,11 @@ def _fma(builder: Any, *vectors: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
 
 
+def _where_positive(builder: Any, test: Any, vector: Any) -> Any:
+    zero = vector.type(None)
+    return builder.select(builder.fcmp_ordered(">", test, zero), vector, zero)
+
+
 def _shuffle(builder: Any, vector: Any, source: Callable[[int], int]) -> Any:
     order = [source(lane) for lane in range(vector.type.count)]
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(order))(order))
@@ -89,7 +98,11 @@ def _splat(builder: Any, number: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The vector `array[index]`; `index` is a tuple with one entry per axis but the last."""
+    """The vector `array[index]`, where `index` is a tuple with one entry per axis but the last.
+
+    With an entry for the last axis too, it is the vector that starts there. That entry may run on
+    into the following rows.
+    """
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=4)
@@ -105,6 +118,24 @@ def load_each(_: Any, array: Any, index: Any, like: Any) -> Any:
         first = _address(context, builder, signature, values)
         places = [cgutils.gep(builder, first, k) for k in range(len(like))]
         return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
+
+    signature = types.UniTuple(_Lanes(array.dtype), len(like))(array, index, like)
+    return (signature, build) if array.layout == "C" else None
+
+
+@intrinsic
+def load_across(_: Any, array: Any, index: Any, like: Any) -> Any:
+    """The vector at `index` in `array[0]`, `array[1]`, ...: a tuple as long as `like`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = types.Tuple((types.intp, *index))
+        rest = cgutils.unpack_tuple(builder, values[1])
+        vectors = []
+        for k in range(len(like)):
+            at = context.make_tuple(builder, kind, [context.get_constant(types.intp, k), *rest])
+            place = _address(context, builder, types.void(array, kind), (values[0], at))
+            vectors.append(builder.load(place, align=4))
+        return cgutils.pack_array(builder, vectors)
 
     signature = types.UniTuple(_Lanes(array.dtype), len(like))(array, index, like)
     return (signature, build) if array.layout == "C" else None
@@ -170,12 +201,25 @@ def dot(_: Any, a: Any, b: Any, start: Any) -> Any:
 @intrinsic
 def where_positive(_: Any, test: Any, vector: Any) -> Any:
     """`vector` in the lanes where `test` is positive, and zero in the others."""
+    return _elementwise(_where_positive, test, vector)
 
-    def select(builder: Any, test: Any, vector: Any) -> Any:
-        zero = vector.type(None)
-        return builder.select(builder.fcmp_ordered(">", test, zero), vector, zero)
 
-    return _elementwise(select, test, vector)
+@intrinsic
+def relu(_: Any, vector: Any) -> Any:
+    """`vector` with zeros in place of its negative lanes."""
+    return _elementwise(lambda builder, x: _where_positive(builder, x, x), vector)
+
+
+@intrinsic
+def any_lane(_: Any, vector: Any) -> Any:
+    """Whether some lane is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = ir.IntType(values[0].type.count)
+        non_zero = builder.fcmp_unordered("!=", values[0], values[0].type(None))
+        return builder.icmp_unsigned("!=", builder.bitcast(non_zero, bits), bits(0))
+
+    return types.boolean(vector), build
 
 
 @intrinsic
@@ -193,13 +237,16 @@ def add_lanes(_: Any, vector: Any) -> Any:
 
 
 def _define(symbol: Any, instruction: str) -> None:
+    """An operator between a vector and another, or each of a tuple of them."""
+
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         return _elementwise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
 
     @overload(symbol, strict=False)
     def _(a: Any, b: Any) -> Any:
-        return (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) and a == b else None
+        other = b.dtype if isinstance(b, types.UniTuple) else b
+        return (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) and a == other else None
 
 
 _define(operator.add, "fadd")

@@ -6,8 +6,8 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 
 import cbtlib
-from cbtlib.methods import CMGINet, cmginet_kernels
-from cbtlib.methods.cmginet_model import FusedCluster, PlainCluster, subject_graphs
+from cbtlib.methods import CMGINet, cmginet_kernels, deep
+from cbtlib.methods.cmginet_model import FusedCluster, Network, PlainCluster, subject_graphs
 
 STUDY = cbtlib.simulate(n_subjects=(30, 0), subtype_shares=(3, 1, 1))
 
@@ -27,22 +27,23 @@ def test_a_meta_path_by_hand():
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-10), ("float32", 1e-4)])
 @pytest.mark.parametrize(
-    ("n_regions", "n_views", "n_channels"), [(5, 1, 1), (35, 4, 2), (50, 6, 3)]
+    ("n_regions", "n_views", "n_channels"), [(5, 1, 1), (16, 4, 2), (35, 4, 2), (50, 6, 3)]
 )
 def test_the_kernel_equals_torch(n_regions, n_views, n_channels, dtype, tolerance):
     X = np.array(cbtlib.simulate((5, 0), n_regions, n_views).networks)
     X[0, 2] = X[0, :, 2] = 0  # a region with no edges has no degree to divide by
     X.flags.writeable = False
     generator = np.random.default_rng(0)
-    weights = [
-        torch.tensor(generator.random(shape).astype(dtype), requires_grad=True)
-        for shape in ((n_channels, 3, n_views), 5)
-    ]
-    fused = FusedCluster(cmginet_kernels.pack(X, np.arange(5), 1.0, np.empty(0, dtype)), n_regions)
+    network = Network(5, n_views, n_channels, generator).to(getattr(torch, dtype))
+    optimiser = deep.Adam(network.parameters())
+    optimiser.values.copy_(torch.tensor(generator.normal(size=len(optimiser.values))))
+    padded = cmginet_kernels.pack(X, np.arange(5), 1.0, np.empty(0, dtype))
+    fused = FusedCluster(padded, n_regions, n_channels)
     results = []
     for cluster in (fused, PlainCluster(torch.tensor(X.astype(dtype)), n_channels)):
-        loss, template = cluster.loss(*weights, 0.3)
-        results.append((loss, template, *torch.autograd.grad(loss, weights)))
+        results.append((*cluster.backward(network, 0.3), optimiser.gradient.clone()))
+        optimiser.gradient.zero_()
+    assert results[0][2].abs().max() > 100 * tolerance
     torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance)
 
 
