@@ -1,4 +1,4 @@
-"""Time the whole book from cold and warm caches: ``python -m benchmarks.book``."""
+"""Time the whole book from cold and warm caches: ``python -m benchmarks book``."""
 
 import os
 import sys
@@ -24,7 +24,8 @@ def build(out, environment):
     return time.perf_counter() - start, peak / 1e9
 
 
-if __name__ == "__main__":
+def main():
+    print("| Cache | Time | Peak memory, all processes |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         caches = {name: str(Path(scratch, name)) for name in ("CBTLIB_CACHE", "NUMBA_CACHE_DIR")}
         for state in ("Cold", "Warm"):

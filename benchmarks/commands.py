@@ -12,9 +12,9 @@ from scipy.stats import entropy
 from sklearn.model_selection import KFold
 from typer.testing import CliRunner
 
-from benchmarks.classical import close, renamed_keyword, snfpy
 from benchmarks.measures import networkx_centralities
-from benchmarks.race import Race
+from benchmarks.peers import snfpy
+from benchmarks.race import USUAL, Race
 from cbtlib import load
 from cbtlib.cli import app
 from cbtlib.data import simulate_tables
@@ -42,24 +42,27 @@ def pandas_load(folder, columns):
     return np.array(networks)
 
 
+def centralities(graphs):
+    return np.array([measure() for measure in networkx_centralities(graphs).values()])
+
+
 def scripted_comparison(networks):
     """SNF's mean held-out distance, and its divergence in each of the eight centralities."""
-    profiles = np.array(networkx_centralities(networks)())
+    profiles = centralities(networks)
     distances, divergences = [], []
     for training, held_out in KFold(5, shuffle=True, random_state=0).split(networks):
         template = snfpy(networks[training])
         distances.append(np.linalg.norm(networks[held_out] - template, axis=(1, 2)).mean())
-        p = np.array(networkx_centralities([template])())[:, 0] + 1e-6
+        p = centralities([template])[:, 0] + 1e-6
         q = profiles[:, held_out].mean(axis=1) + 1e-6
         divergences.append((entropy(p, q, axis=1) + entropy(q, p, axis=1)) / 2)
     return np.append(np.mean(distances), np.mean(divergences, axis=0))
 
 
-def races():
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        patch("snf.compute.check_array", renamed_keyword),
-    ):
+def races(size):
+    if size != USUAL:
+        return  # FreeSurfer's atlas fixes the regions
+    with tempfile.TemporaryDirectory() as scratch:
         subjects, out = Path(scratch, "subjects"), Path(scratch, "template.npy")
         write_subjects(subjects)
 
@@ -85,23 +88,18 @@ def races():
         yield Race(
             "Loading 250 FreeSurfer subjects",
             "pandas and SciPy, unchecked",
-            2,
             lambda: load(subjects, scale_views=False).networks,
             lambda: pandas_load(subjects, COLUMNS),
-            close,
         )
         yield Race(
             "`cbtlib fit` of SNF on them, after start-up",
             "the same, then snfpy",
-            2,
             fit,
             lambda: snfpy(pandas_load(subjects, COLUMNS[:1])[..., 0]),
-            close,
         )
         yield Race(
             "`cbtlib compare` of SNF on two criteria, with its figures",
             "the same, then networkx; no figures",
-            2,
             compare,
             lambda: scripted_comparison(pandas_load(subjects, COLUMNS[:1])[..., 0]),
             lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-3),

@@ -8,18 +8,17 @@ import numpy as np
 import torch
 
 import cbtlib
-from benchmarks.race import Race
+from benchmarks.race import USUAL, Race
 from cbtlib import methods
 from cbtlib.arrays import distances_to
 from cbtlib.methods import cmginet_model, dgn, dgn_model
 
-REGIONS = 35
 DTYPES = ("float64", "float32")  # the default, and the peers' own precision
 LOOP = "NNConv, one subject at a time"
 
 
-def cohort(n_subjects):
-    return cbtlib.simulate(n_subjects=(n_subjects, 0), n_regions=REGIONS).networks
+def cohort(n_subjects, size):
+    return cbtlib.simulate(n_subjects=(size.of(n_subjects), 0), n_regions=size.regions).networks
 
 
 class SubjectLoop:
@@ -29,14 +28,15 @@ class SubjectLoop:
         self.network, self.gain = network.float(), gain
         self.views = list(torch.tensor(networks, dtype=torch.float32))
         self.edges = list(torch.tensor(networks / units, dtype=torch.float32).flatten(1, 2))
-        self.pairs = torch.cartesian_prod(*[torch.arange(REGIONS)] * 2).T.contiguous()
+        self.ones = torch.ones(networks.shape[1], 1)
+        self.pairs = torch.cartesian_prod(*[torch.arange(len(self.ones))] * 2).T.contiguous()
         self.view_weights = torch.tensor(1 / dgn.mean_weights(networks), dtype=torch.float32)
         self.optimiser = torch.optim.Adam(network.parameters(), learning_rate)
 
     def subject_template(self, edges):
-        x = torch.ones(REGIONS, 1)
+        x = self.ones
         for layer in self.network.layers:
-            x = layer(x, self.pairs, edges).relu()
+            x = layer.nnconv(x, self.pairs, edges).relu()
         return self.gain * (x[:, None] - x).abs().sum(dim=2)
 
     def epoch(self, samples):
@@ -60,12 +60,12 @@ def same_loss(ours, theirs):
     return np.isclose(ours, theirs, rtol=1e-3)
 
 
-def dgn_epoch(dtype):
+def dgn_epoch(dtype, size):
     """Both sides take steps of length zero from the same weights, those of half-way through a fit.
 
     The weights matter, since the kernel skips closed channels.
     """
-    networks, generator = cohort(96), np.random.default_rng(0)
+    networks, generator = cohort(96, size), np.random.default_rng(0)
     units, halfway = dgn.mean_weights(networks), methods.DGN(max_epochs=40).fit(networks)
     trainer = dgn_model.Trainer(networks, units, generator, dtype=dtype)
     trainer.network.load_state_dict({k: torch.tensor(w) for k, w in halfway.weights_.items()})
@@ -74,16 +74,16 @@ def dgn_epoch(dtype):
     return Race(
         f"DGN, one epoch (96 subjects, {dtype})",
         LOOP,
-        30,
         lambda: trainer.epoch(halfway.gain_, samples, 0.0)[0],
         lambda: loop.epoch(samples),
         same_loss,
+        target=30,
     )
 
 
 def dgn_to_distance():
     """Each stops at its first checkpoint within 5 % of the mean network's held-out distance."""
-    training, held_out = np.split(cohort(72), [32])
+    training, held_out = np.split(cohort(72, USUAL), [32])
 
     def distance(template):
         return distances_to(template, held_out).mean()
@@ -104,16 +104,16 @@ def dgn_to_distance():
     return Race(
         "DGN, to a given held-out distance (32 subjects, float64)",
         f"{LOOP}, default initial weights",
-        60,
         lambda: methods.DGN(max_epochs=epochs).fit(training).template_,
         theirs,
         lambda *templates: max(map(distance, templates)) <= goal,
+        target=60,
     )
 
 
-def cmginet_epoch(dtype):
-    networks, penalty = cohort(96), 0.3
-    clusters = np.split(np.arange(96), 3)
+def cmginet_epoch(dtype, size):
+    networks, penalty = cohort(96, size), 0.3
+    clusters = np.split(np.arange(len(networks)), 3)
     generator = np.random.default_rng(0)
     trainers = [cmginet_model.Trainer(networks, c, 2, generator, dtype=dtype) for c in clusters]
     models = [copy.deepcopy(trainer.network).float() for trainer in trainers]
@@ -139,15 +139,15 @@ def cmginet_epoch(dtype):
     return Race(
         f"cMGI-Net, ten epochs (96 subjects, {dtype})",
         "torch, one subject at a time",
-        20,
         lambda: sum(trainer.epoch(penalty, 0.0)[0] for trainer in trainers for _ in range(10)),
         lambda: sum(epoch(*peer) for peer in peers for _ in range(10)),
         same_loss,
+        target=20,
     )
 
 
-def races():
+def races(size):
     torch.set_num_threads(1)
-    yield from map(dgn_epoch, DTYPES)
-    yield dgn_to_distance()
-    yield from map(cmginet_epoch, DTYPES)
+    yield from (dgn_epoch(dtype, size) for dtype in DTYPES)
+    yield dgn_to_distance() if size == USUAL else None  # the peer would need many minutes
+    yield from (cmginet_epoch(dtype, size) for dtype in DTYPES)

@@ -4,6 +4,9 @@ Peers that need a graph object get theirs ready-made, outside the timing. Our si
 array and includes its input checks. Where several peers compete, each is its own row.
 """
 
+from functools import partial
+from math import comb
+
 import bct
 import igraph
 import networkx as nx
@@ -13,34 +16,30 @@ from scipy.cluster.hierarchy import cut_tree
 from scipy.sparse import csgraph, csr_matrix
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_array
 from sknetwork.hierarchy import Paris
 
-from benchmarks.race import Race
+from benchmarks.race import Race, close
 from cbtlib import metrics
 from cbtlib.arrays import upper
 from cbtlib.data import morphological_networks
 from cbtlib.evaluation.topology import CENTRALITIES
 
-REGIONS = 35
 
-
-def close(ours, theirs):
-    return np.allclose(ours, theirs, rtol=1e-6, atol=1e-8)
-
-
-def races():
+def races(size):
     # Unrounded values, since the peers do not treat paths that tie up to rounding as tied.
-    thickness = np.random.default_rng(0).normal(2.5, 0.3, (200, REGIONS))
-    graphs = morphological_networks(thickness).reshape(200, REGIONS, REGIONS)
-    yield centralities(graphs)
+    thickness = np.random.default_rng(0).normal(2.5, 0.3, (size.of(200), size.regions))
+    graphs = morphological_networks(thickness).reshape(len(thickness), size.regions, size.regions)
+    yield from centralities(graphs)
     yield from shortest_paths(graphs)
-    yield from local_efficiency(graphs[:5])
-    yield modularity(graphs)
+    yield from local_efficiency(graphs[: size.of(5)])
+    yield from communities(graphs)
     yield from pairs(graphs)
 
 
 def networkx_centralities(graphs):
-    """A function that computes all eight, with the graph objects already made."""
+    """A function for each of the eight, with the graph objects already made."""
     objects = [nx.from_numpy_array(weights) for weights in graphs]
     for g in objects:
         nx.set_edge_attributes(g, {(i, j): 1 / w for i, j, w in g.edges(data="weight")}, "length")
@@ -60,21 +59,36 @@ def networkx_centralities(graphs):
         nx.laplacian_centrality,
     ]
 
-    def theirs():
-        return [
-            [[scores[i] for i in range(len(graphs[0]))] for scores in map(peer, objects)]
-            for peer in peers
-        ]
+    def on_all(peer):
+        return [[scores[i] for i in range(len(graphs[0]))] for scores in map(peer, objects)]
 
-    return theirs
+    return {name: partial(on_all, peer) for name, peer in zip(CENTRALITIES, peers, strict=True)}
 
 
 def centralities(graphs):
-    def ours():
-        return [getattr(metrics, name)(graphs) for name in CENTRALITIES]
+    ours = {name: partial(getattr(metrics, name), graphs) for name in CENTRALITIES}
+    theirs = networkx_centralities(graphs)
+    yield Race(
+        "The eight centralities of 200 graphs",
+        "networkx",
+        lambda: [measure() for measure in ours.values()],
+        lambda: [measure() for measure in theirs.values()],
+        target=50,
+    )
 
-    work = "The eight centralities of 200 graphs"
-    return Race(work, "networkx", 50, ours, networkx_centralities(graphs), close)
+    # Each alone, against igraph where it has the measure. Betweenness is with the shortest paths.
+    igraphs = [igraph.Graph.Weighted_Adjacency(m, mode="undirected") for m in graphs]
+    quicker = {
+        "strength": lambda: [g.strength(weights="weight") for g in igraphs],
+        "eigenvector": lambda: normalize(
+            [g.eigenvector_centrality(weights="weight") for g in igraphs]
+        ),
+        "pagerank": lambda: [g.pagerank(damping=0.9, weights="weight") for g in igraphs],
+    }
+    for name in CENTRALITIES:
+        if name != "betweenness":
+            peer = "igraph" if name in quicker else "networkx"
+            yield Race(f"`{name}` of 200 graphs", peer, ours[name], (theirs | quicker)[name])
 
 
 def shortest_paths(graphs):
@@ -84,14 +98,12 @@ def shortest_paths(graphs):
     sparse = [csr_matrix(m) for m in lengths]
 
     # SciPy has no betweenness, and that of rustworkx ignores weights.
-    n_pairs = (REGIONS - 1) * (REGIONS - 2) / 2
+    n_pairs = comb(graphs.shape[1] - 1, 2)
     yield Race(
         "Betweenness of 200 graphs",
         "igraph",
-        2,
         lambda: metrics.betweenness(graphs),
         lambda: np.array([g.betweenness(weights="weight") for g in igraphs]) / n_pairs,
-        close,
     )
     distances = {
         "igraph": lambda: [g.distances(weights="weight") for g in igraphs],
@@ -102,10 +114,8 @@ def shortest_paths(graphs):
         yield Race(
             "Global efficiency of 200 graphs",
             peer,
-            2,
             lambda: metrics.global_efficiency(graphs),
             lambda find=find: (1 / upper(np.array(find()))).mean(axis=1),
-            close,
         )
 
 
@@ -119,22 +129,20 @@ def local_efficiency(graphs):
     yield Race(
         "Local efficiency of 5 graphs, weights 0 and 1",
         "bctpy's efficiency_wei(local=True)",
-        300,
         lambda: metrics.local_efficiency(binary),
         lambda: [bct.efficiency_wei(weights, local=True) for weights in binary],
-        close,
+        target=300,
     )
     yield Race(
         "Local efficiency of 5 weighted graphs",
         "bctpy's efficiency_wei on each neighbourhood",
-        300,
         lambda: metrics.local_efficiency(graphs),
         lambda: [[bct.efficiency_wei(w[np.ix_(row > 0, row > 0)]) for row in w] for w in graphs],
-        close,
+        target=300,
     )
 
 
-def modularity(graphs):
+def communities(graphs):
     """Only the peer's dendrograms are timed. Finding their best cuts is left to the check."""
     sparse = [csr_matrix(weights) for weights in graphs]
 
@@ -146,13 +154,22 @@ def modularity(graphs):
             best.append(max(surplus[cut[:, None] == cut].sum() for cut in cut_tree(dendrogram).T))
         return close(ours, best)
 
-    return Race(
+    yield Race(
         "Paris modularity of 200 graphs",
         "scikit-network",
-        2,
         lambda: metrics.modularity(graphs),
         lambda: [Paris().fit_predict(m) for m in sparse],
         agree,
+    )
+    labels = metrics.communities(graphs)
+    yield Race(
+        "Participation of 200 graphs",
+        "scikit-network and bctpy, given the best cuts",
+        lambda: metrics.participation(graphs),
+        lambda: [
+            (Paris().fit_predict(m), bct.participation_coef(weights, cut))[1]
+            for m, weights, cut in zip(sparse, graphs, labels, strict=True)
+        ],
     )
 
 
@@ -167,18 +184,23 @@ def pairs(graphs):
 
     peers = {
         "Frobenius": (metrics.frobenius, lambda: np.sqrt(2) * between("euclidean")),
-        "Hamming": (metrics.hamming, lambda: between("cityblock") * 2 / (REGIONS * (REGIONS - 1))),
+        "Hamming": (metrics.hamming, lambda: between("cityblock") / comb(graphs.shape[1], 2)),
         "Jaccard": (metrics.jaccard, lambda: 2 - 2 / (1 + between("braycurtis"))),
     }
     for name, (measure, theirs) in peers.items():
         yield Race(
             f"{name} distance, 200 × 200 pairs",
             "SciPy's cdist",
-            2,
             lambda measure=measure: measure(first[:, None], second),
             theirs,
-            close,
         )
+
+    yield Race(
+        "Centeredness on 200 subjects",
+        "NumPy",
+        lambda: metrics.centeredness(second[0], first),
+        lambda: np.linalg.norm(check_array(first, allow_nd=True) - second[0], axis=(1, 2)).mean(),
+    )
 
     def scipy_divergence():
         one_way = entropy(profiles[:, None] + 1e-6, profiles + 1e-6, axis=-1)
@@ -187,8 +209,6 @@ def pairs(graphs):
     yield Race(
         "KL divergence, 200 × 200 pairs",
         "SciPy's entropy",
-        2,
         lambda: metrics.kl_divergence(profiles[:, None], profiles),
         scipy_divergence,
-        close,
     )

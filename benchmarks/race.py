@@ -1,28 +1,51 @@
 """A race: our code and a peer's doing the same work, timed in turns on one thread."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 #: Each side runs again until it has had this many seconds, or this many turns.
 SECONDS, TURNS = 2.0, 25
 
 
+class Size(NamedTuple):
+    regions: int
+    share: float  #: of the usual number of subjects
+
+    def of(self, n_subjects: int) -> int:
+        return max(1, int(n_subjects * self.share))
+
+
+USUAL, LARGE = Size(35, 1), Size(120, 0.25)
+
+
+def close(ours, theirs):
+    return np.allclose(ours, theirs, rtol=1e-6, atol=1e-9)
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of the commands that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
 @dataclass
 class Race:
     work: str
     peer: str
-    target: float
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
-    agree: Callable[[Any, Any], bool]
+    agree: Callable[[Any, Any], bool] = close
+    target: float = 2
 
     def run(self) -> tuple[float, float, bool]:
         """Best CPU seconds of each side, and whether their results agree."""
-        self.ours()  # imports and compilation are timed with the commands, not here
+        self.ours()  # compilation is timed with the book, not here
         times: tuple[list[float], list[float]] = ([], [])
         results = [None, None]
         with threadpool_limits(1):
@@ -30,7 +53,7 @@ class Race:
                 for side, call in enumerate((self.ours, self.theirs)):
                     # A second turn keeps a peer's own warm-up out of its time, unless it is slow.
                     if sum(times[side]) < (SECONDS if len(times[side]) > 1 else 5 * SECONDS):
-                        start = time.process_time()
+                        start = cpu_seconds()
                         results[side] = call()
-                        times[side].append(time.process_time() - start)
+                        times[side].append(cpu_seconds() - start)
         return min(times[0]), min(times[1]), bool(self.agree(*results))

@@ -39,9 +39,7 @@ def bootstrap_race(name, networks, n):
         return np.mean(np.abs(gaps) / theirs.standard_error) < 4 / np.sqrt(n)
 
     work = f"bootstrap of the {name}, {n} resamples"
-    return Race(
-        work, "scipy.stats.bootstrap", 2, lambda: bootstrap(name, networks, n), theirs, agree
-    )
+    return Race(work, "scipy.stats.bootstrap", lambda: bootstrap(name, networks, n), theirs, agree)
 
 
 def permutation_race(name, study, n):
@@ -69,11 +67,11 @@ def permutation_race(name, study, n):
         return close and np.allclose(ours.score, theirs.statistic)
 
     work = f"permutation test of the {name}, {n} permutations"
-    return Race(work, "scipy.stats.permutation_test", 2, ours, theirs, agree)
+    return Race(work, "scipy.stats.permutation_test", ours, theirs, agree)
 
 
-def races():
-    study = cbtlib.simulate(n_regions=35, effect=0.5)
+def races(size):
+    study = cbtlib.simulate(size.of(80), size.regions, effect=0.5)
     for name, n in [("mean", 2000), ("median", 500)]:
         yield bootstrap_race(name, study.networks[study.groups == "A"], n)
         yield permutation_race(name, study, n)

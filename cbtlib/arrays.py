@@ -1,9 +1,11 @@
 """What an array of networks must look like, checked once where it enters the library."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from math import prod
+from typing import Any, cast
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
@@ -15,6 +17,48 @@ Names = Sequence[Any] | Array | None
 ROUNDING = 1e-5
 
 
+class Subset(NDArrayOperatorsMixin):
+    """Some subjects of a study's networks, read as they are indexed and so never copied whole.
+
+    The built-in methods ask only for its `shape` and for blocks of it, so workers fit them straight
+    from the one copy of the study that they share. Any other use as an array works on a copy.
+
+    Examples
+    --------
+    >>> some = Subset(np.arange(5.0).reshape(5, 1, 1, 1), np.array([4, 4, 1]))
+    >>> some.shape, some[1:].ravel()
+    ((3, 1, 1, 1), array([4., 1.]))
+    """
+
+    def __init__(self, networks: Networks, subjects: Array) -> None:
+        self._networks, self._subjects = np.asarray(networks, dtype=np.float64), subjects
+        self.shape = (len(subjects), *networks.shape[1:])
+
+    def __len__(self) -> int:
+        return len(self._subjects)
+
+    def __getitem__(self, index: Any) -> Array:
+        index = index if isinstance(index, tuple) else (index,)
+        who, *rest = (slice(None), *index) if index[0] is Ellipsis else index
+        subjects = self._subjects[who]
+        if isinstance(who, slice) and any(isinstance(part, np.ndarray) for part in rest):
+            subjects = subjects[:, None]  # as in networks[:, rows, columns]
+        return self._networks[subjects, *rest]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self[:], name)
+
+
+def subset(networks: Networks, subjects: Array) -> Networks:
+    """`networks[subjects]` without the copy: see `Subset`."""
+    return cast(Networks, Subset(networks, subjects))  # type: ignore[abstract]
+
+
 def as_networks(
     X: ArrayLike, subjects: Names = None, regions: Names = None, views: Names = None
 ) -> Networks:
@@ -23,20 +67,7 @@ def as_networks(
     Three axes mean one view. `X` is never changed, and is copied only if it needs mending.
     The optional names make the error messages speak of subjects and regions, not positions.
     """
-    if np.iscomplexobj(X):
-        raise ValueError("Networks must hold real numbers; found complex ones.")
-    given = np.asarray(X, dtype=np.float64)
-    if given.ndim not in (3, 4) or given.shape[1] != given.shape[2]:
-        raise ValueError(
-            f"Found an array of shape {given.shape}; wanted (subjects, regions, regions, views), "
-            "or (subjects, regions, regions) for one view. To build networks from a subjects × "
-            "regions table, use cbtlib.data.morphological_networks."
-        )
-    networks = given[..., None] if given.ndim == 3 else given.view()
-    if networks.size == 0 or networks.shape[1] < 2:
-        raise ValueError(
-            f"Found shape {given.shape}; at least one subject, two regions and one view are needed."
-        )
+    networks = cast(Networks, X) if isinstance(X, Subset) else _with_four_axes(X)
 
     def name(names: Names, index: int) -> str:
         return str(index if names is None else names[index])
@@ -51,8 +82,8 @@ def as_networks(
     off_diagonal = ~np.eye(n_regions, dtype=bool)[..., None]
     mirror = np.arange(n_regions**2).reshape(n_regions, n_regions).T.ravel()
     clean, has_edges = True, np.zeros(n_views, dtype=bool)
-    for some in blocks(len(networks), networks[0].size):
-        block, first = networks[some], some.start
+    for some, block in subject_blocks(networks):
+        first = some.start
         flat = block.reshape(len(block), -1, n_views)
         if not np.isfinite(flat).all():
             s, i, j, v = np.argwhere(~np.isfinite(block))[0]
@@ -75,17 +106,37 @@ def as_networks(
         raise ValueError(f"View {empty} is all zero: it has no edge in any subject. Leave it out.")
 
     if not clean:
-        networks = networks + networks.swapaxes(1, 2)
+        networks = networks[:] + networks[:].swapaxes(1, 2)
         networks *= off_diagonal / 2
+        networks.flags.writeable = False
+    return networks
+
+
+def _with_four_axes(X: ArrayLike) -> Networks:
+    if np.iscomplexobj(X):
+        raise ValueError("Networks must hold real numbers; found complex ones.")
+    given = np.asarray(X, dtype=np.float64)
+    if given.ndim not in (3, 4) or given.shape[1] != given.shape[2]:
+        raise ValueError(
+            f"Found an array of shape {given.shape}; wanted (subjects, regions, regions, views), "
+            "or (subjects, regions, regions) for one view. To build networks from a subjects × "
+            "regions table, use cbtlib.data.morphological_networks."
+        )
+    networks = given[..., None] if given.ndim == 3 else given.view()
+    if networks.size == 0 or networks.shape[1] < 2:
+        raise ValueError(
+            f"Found shape {given.shape}; at least one subject, two regions and one view are needed."
+        )
     networks.flags.writeable = False
     return networks
 
 
 def require_non_negative(weights: Array, who: str) -> None:
     """Refuse negative weights on behalf of the method or measure called `who`."""
-    if weights.size and weights.min() < 0:
+    parts = blocks(len(weights), prod(weights.shape[1:]) or 1)
+    if (least := min((weights[part].min(initial=0) for part in parts), default=0)) < 0:
         raise ValueError(
-            f"{who} needs non-negative weights, but found {weights.min():g}. Load the networks "
+            f"{who} needs non-negative weights, but found {least:g}. Load the networks "
             "with negative='absolute' or negative='zero' (--negative on the command line), or use "
             "a baseline (Mean, Median, GeometricMedian), which accepts signed networks."
         )
@@ -95,6 +146,26 @@ def blocks(n_items: int, item_size: int) -> Iterator[slice]:
     """Slices that cover `n_items`, few enough at a time for temporaries to stay in the cache."""
     step = max(1, 2**16 // item_size)
     return (slice(first, first + step) for first in range(0, n_items, step))
+
+
+def subject_blocks(networks: Networks) -> Iterator[tuple[slice, Networks]]:
+    """The networks of a few subjects at a time, each block with its place among all."""
+    return ((some, networks[some]) for some in blocks(len(networks), prod(networks.shape[1:])))
+
+
+def edge_blocks(networks: Networks) -> Iterator[Array]:
+    """The upper triangles, a few edges at a time: (subjects, edges, views)."""
+    rows, columns = np.triu_indices(networks.shape[1], k=1)
+    for some in blocks(len(rows), len(networks) * networks.shape[3]):
+        yield networks[:, rows[some], columns[some]]
+
+
+def subject_mean(networks: Networks) -> Array:
+    """The mean over subjects: (regions, regions, views)."""
+    total = np.zeros(networks.shape[1:])
+    for _, block in subject_blocks(networks):
+        total += block.sum(axis=0)
+    return total / len(networks)
 
 
 def upper(matrices: Array) -> Array:
@@ -120,8 +191,8 @@ def views_first(networks: Networks) -> Array:
 def distances_to(template: Matrix, networks: Networks) -> Array:
     """Frobenius distance from `template` to each view of each subject: (subjects, views)."""
     squared = np.empty((len(networks), networks.shape[3]))
-    for some in blocks(len(networks), networks[0].size):
-        gaps = np.subtract(views_first(networks[some]), template, order="C")
+    for some, block in subject_blocks(networks):
+        gaps = np.subtract(views_first(block), template, order="C")
         gaps = gaps.reshape(*gaps.shape[:2], -1)
         squared[some] = np.vecdot(gaps, gaps)
     return np.sqrt(squared)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cbtlib.arrays import Array, Networks
+from cbtlib.arrays import Array, Networks, subset
 from cbtlib.evaluation import parallel
 from cbtlib.evaluation.mkl_svm import mkl_svm_scores
 from cbtlib.evaluation.panels import SCALINGS, Panel, tidy
@@ -67,8 +67,8 @@ def chance_spread(k: Array, n_regions: int) -> float:
 
 
 def _learner_scores(networks: Networks, first: Array, second: Array, view: int, seed: int) -> Array:
-    one_view = networks[..., view : view + 1]
-    return mkl_svm_scores(one_view[first], one_view[second], random_state=seed)
+    a, b = (subset(networks[..., view : view + 1], group) for group in (first, second))
+    return mkl_svm_scores(a, b, random_state=seed)
 
 
 def score(

@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from cbtlib.arrays import Array, blocks, distances_to, from_upper, upper
+from cbtlib.arrays import (
+    Array,
+    distances_to,
+    from_upper,
+    subject_blocks,
+    subject_mean,
+    subset,
+    upper,
+)
 from cbtlib.evaluation import statistics
 from cbtlib.evaluation.panels import SCALINGS, Panel, tidy
 
@@ -56,7 +64,7 @@ def by_fold(panel: Panel) -> pd.DataFrame:
 
 
 def _mean_network(panel: Panel, subjects: Array) -> Array:
-    return np.mean(sum(panel.networks[s] for s in subjects) / len(subjects), axis=-1)
+    return subject_mean(subset(panel.networks, subjects)).mean(axis=-1)
 
 
 def _distances(panel: Panel, templates: Array) -> tuple[Array, Array]:
@@ -65,8 +73,8 @@ def _distances(panel: Panel, templates: Array) -> tuple[Array, Array]:
     for k, subjects in enumerate(panel.scored):
         flat = templates[:, :, k].reshape(-1, *templates.shape[-2:])
         # Blocks of subjects stay in the processor's cache while every template visits them.
-        parts = (panel.networks[subjects[b]] for b in blocks(len(subjects), panel.networks[0].size))
-        distances = np.hstack([[distances_to(t, b).mean(axis=1) for t in flat] for b in parts])
+        parts = subject_blocks(subset(panel.networks, subjects))
+        distances = np.hstack([[distances_to(t, b).mean(axis=1) for t in flat] for _, b in parts])
         folds.append(distances.reshape(*templates.shape[:2], -1))
     return np.stack([d.mean(axis=-1) for d in folds], -1), np.concatenate(folds[:-1], -1)
 

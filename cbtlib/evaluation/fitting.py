@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from cbtlib import methods as builtin
-from cbtlib.arrays import ROUNDING, Array, Matrix, Networks
+from cbtlib.arrays import ROUNDING, Array, Matrix, Networks, subset
 from cbtlib.evaluation import parallel
 
 Methods = Iterable[Any] | Mapping[str, Any] | None
@@ -78,7 +78,9 @@ def fit_subjects(
     estimator: Any, networks: Networks, subjects: Array, views: slice
 ) -> tuple[Matrix, float]:
     """The template of some subjects, and the CPU seconds that it took. Sees no one else."""
-    training = np.asarray(networks[..., views][subjects])
+    training = subset(networks[..., views], subjects)
+    if type(estimator) not in builtin.ALL:
+        training = np.asarray(training)  # a reader's estimator is promised a real array
     start = time.process_time()
     return fit_template(estimator, training), time.process_time() - start
 

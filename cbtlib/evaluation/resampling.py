@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cbtlib.arrays import Array, Networks, upper
+from cbtlib.arrays import Array, Networks, subset, upper
 from cbtlib.evaluation import parallel
 from cbtlib.evaluation.fitting import fit_subjects
 from cbtlib.methods import Mean, Median
@@ -54,7 +54,7 @@ def _refitter(
 ) -> tuple[Refit, tuple[Any, ...]]:
     if type(estimator) not in (Mean, Median):  # a subclass may compute something else
         return _refitted, (estimator, networks, subjects, views)
-    edges = edge_table(networks[..., views])[subjects]
+    edges = edge_table(subset(networks[..., views], subjects))
     if type(estimator) is Mean:
         return _means, (edges.mean(axis=1),)
     values = edges.reshape(-1, edges.shape[-1])

@@ -12,9 +12,9 @@ from cbtlib.arrays import (
     Matrix,
     Networks,
     as_networks,
-    blocks,
     distances_to,
     require_non_negative,
+    subject_blocks,
 )
 
 #: Numbers this close, relative to their size, count as tied: only rounding tells them apart.
@@ -75,7 +75,7 @@ def edge_table(networks: Networks) -> Array:
     rows, columns = np.triu_indices(n_regions, k=1)
     positions = (rows * n_regions + columns) * n_views + np.arange(n_views)[:, None]
     table = np.empty((n_subjects, *positions.shape))
-    for block in blocks(n_subjects, networks[0].size):
-        flat = networks[block].reshape(-1, networks[0].size)
-        flat.take(positions, axis=1, out=table[block], mode="clip")  # "clip" writes in place
+    for some, block in subject_blocks(networks):
+        flat = block.reshape(len(block), -1)
+        flat.take(positions, axis=1, out=table[some], mode="clip")  # "clip" writes in place
     return table

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbtlib.arrays import Array, Matrix, Networks, blocks, from_upper
+from cbtlib.arrays import Array, Matrix, Networks, blocks, edge_blocks, from_upper, subject_mean
 from cbtlib.methods.base import TIED, TemplateEstimator, edge_table
 
 
@@ -20,7 +20,7 @@ class Mean(TemplateEstimator):
     signed = True
 
     def _estimate(self, networks: Networks) -> Matrix:
-        return networks.mean(axis=0).mean(axis=-1)
+        return subject_mean(networks).mean(axis=-1)
 
 
 class Median(TemplateEstimator):
@@ -37,14 +37,12 @@ class Median(TemplateEstimator):
     signed = True
 
     def _estimate(self, networks: Networks) -> Matrix:
-        rows, columns = np.triu_indices(networks.shape[1], k=1)
-        count = len(networks) * networks.shape[3]
-        medians = np.empty(len(rows))
-        for block in blocks(len(rows), count):
-            weights = networks[:, rows[block], columns[block]].swapaxes(0, 1).reshape(-1, count)
+        count, medians = len(networks) * networks.shape[3], []
+        for edges in edge_blocks(networks):
+            weights = edges.swapaxes(0, 1).reshape(-1, count)
             weights.sort()  # NumPy's vectorised sort is quicker than its median
-            medians[block] = (weights[:, (count - 1) // 2] + weights[:, count // 2]) / 2
-        return from_upper(medians)
+            medians.append((weights[:, (count - 1) // 2] + weights[:, count // 2]) / 2)
+        return from_upper(np.concatenate(medians))
 
 
 class GeometricMedian(TemplateEstimator):

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.extending import overload
 
-from cbtlib.arrays import Array
+from cbtlib.arrays import Array, Networks, blocks, views_first
 from cbtlib.methods.lanes import (
     WIDTH,
     add_lanes,
@@ -55,17 +55,14 @@ def blank(like: Array, count: int, n_regions: int) -> Array:
     return zeros_like(like, (count, rows, columns // width)).reshape(count, rows, columns)
 
 
-@_kernel
-def pack(networks: Array, members: Array, unit: float, like: Array) -> Array:
+def pack(networks: Networks, members: Array, unit: float, like: Array) -> Array:
     """The `members`' networks in `unit` and `like`'s dtype: (members, views, rows, columns)."""
     _, n_regions, _, n_views = networks.shape
     padded = blank(like, len(members) * n_views, n_regions)
-    for k, s in enumerate(members):
-        for v in range(n_views):
-            for i in range(n_regions):
-                for j in range(n_regions):
-                    padded[k * n_views + v, i, j] = networks[s, i, j, v] / unit
-    return padded.reshape(len(members), n_views, padded.shape[1], padded.shape[2])
+    padded = padded.reshape(len(members), n_views, *padded.shape[1:])
+    for some in blocks(len(members), padded[0].size):
+        padded[some, :, :n_regions, :n_regions] = views_first(networks[members[some]]) / unit
+    return padded
 
 
 @_kernel

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cbtlib.arrays import Array, Networks
+from cbtlib.arrays import Array, Networks, subject_mean
 from cbtlib.methods import cmginet_kernels as kernels
 from cbtlib.methods import deep
 
@@ -107,7 +107,7 @@ class Trainer:
         dtype: str = "float64",
     ) -> None:
         # In the data's own units, Adam's ε would mean more or less.
-        self.unit = float(networks.mean())
+        self.unit = float(subject_mean(networks).mean())
         like = torch.from_numpy(np.empty(0, dtype)).to(device)
         self.cluster: FusedCluster | PlainCluster
         if deep.has_kernels(like.device):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 #: The memory that the work on one batch of subjects may take on the CPU.
-BATCH_BYTES = 2**25
+BATCH_BYTES = 2**24
 
 
 def require_number(who: str, name: str, value: object, zero: bool = False) -> None:

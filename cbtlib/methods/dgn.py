@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from cbtlib.arrays import Array, Matrix, Networks, distances_to
+from cbtlib.arrays import Array, Matrix, Networks, distances_to, subject_mean
 from cbtlib.methods.base import TemplateEstimator
 
 #: The template is built and scored once in this many epochs.
@@ -174,8 +174,8 @@ def median_template(embeddings: Array) -> Matrix:
 
 def mean_weights(networks: Networks) -> Array:
     """Each view's mean weight off the diagonal."""
-    n_subjects, n_regions = networks.shape[:2]
-    return networks.sum(axis=0).sum(axis=(0, 1)) / (n_subjects * n_regions * (n_regions - 1))
+    n_regions = networks.shape[1]
+    return subject_mean(networks).sum(axis=(0, 1)) / (n_regions * (n_regions - 1))
 
 
 def draw_samples(n_subjects: int, n_samples: int, generator: np.random.Generator) -> Array:

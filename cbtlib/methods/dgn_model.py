@@ -1,12 +1,12 @@
-"""DGN's network, defined once on `NNConv`, and the two kinds of batch that it runs on."""
+"""DGN's network of `NNConv` layers, and the two kinds of batch that it runs on."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import NNConv
 
 from cbtlib.arrays import Array, Networks
 from cbtlib.methods import deep
@@ -21,6 +21,27 @@ CHANNELS = (1, 36, 24, 5)
 INITIAL_SCALES = (1, 0.03, 0.03)
 
 
+class Layer(nn.Module):
+    """An edge-conditioned layer's weights: the filter network, the root weight and the bias."""
+
+    def __init__(self, n_inputs: int, n_outputs: int, n_views: int) -> None:
+        super().__init__()
+        self.shape = n_inputs, n_outputs
+        self.nn: Any = nn.Sequential(nn.Linear(n_views, n_inputs * n_outputs), nn.ReLU())
+        self.lin = nn.Linear(n_inputs, n_outputs, bias=False)
+        self.bias = nn.Parameter(torch.zeros(n_outputs))
+
+    @cached_property
+    def nnconv(self) -> Any:
+        """The `NNConv` with these weights. Importing it takes longer than a fit on the CPU."""
+        from torch_geometric.nn import NNConv
+
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            conv = NNConv(*self.shape, nn.Identity(), aggr="mean")
+        conv.nn, conv.lin, conv.bias = self.nn, self.lin, self.bias
+        return conv
+
+
 class PlainBatch:
     """Some subjects as one graph for `NNConv` itself. This is what runs on a GPU."""
 
@@ -28,11 +49,12 @@ class PlainBatch:
         self.ones = like.new_ones(*networks.shape[:2], 1)
         self.edges = torch.from_numpy(networks / units).to(like).flatten(0, 2)
 
-    def convolve(self, layer: NNConv, x: Tensor) -> Tensor:
+    def convolve(self, layer: Layer, x: Tensor) -> Tensor:
         """Apply `layer` to the features `x`, (subjects, regions, channels)."""
         nodes = torch.arange(x.shape[0] * x.shape[1], device=x.device).view(x.shape[:2])
         pairs = torch.stack(torch.broadcast_tensors(nodes[:, None, :], nodes[:, :, None]))
-        return layer(x.flatten(0, 1), pairs.flatten(1), self.edges).unflatten(0, x.shape[:2])
+        y = layer.nnconv(x.flatten(0, 1), pairs.flatten(1), self.edges)
+        return y.unflatten(0, x.shape[:2])
 
     @staticmethod
     def loss(z: Tensor, targets: Tensor, samples: Array, view_weights: Tensor) -> Tensor:
@@ -50,9 +72,9 @@ class FusedBatch:
         self.ones = like.new_ones(*networks.shape[:2], 1)
         self.edges = (*kernels.pack(networks, units, like.numpy()), (0,) * len(units))
 
-    def convolve(self, layer: NNConv, x: Tensor) -> Tensor:
-        linear, shape = layer.nn[0], (layer.in_channels, layer.out_channels)
-        weight, bias = linear.weight.view(*shape, -1), linear.bias.view(shape)
+    def convolve(self, layer: Layer, x: Tensor) -> Tensor:
+        linear = layer.nn[0]
+        weight, bias = linear.weight.view(*layer.shape, -1), linear.bias.view(layer.shape)
         messages = _Messages.apply(x, weight, bias, self.edges)
         return (x @ layer.lin.weight.T).add_(messages, alpha=1 / x.shape[1]).add_(layer.bias)
 
@@ -70,10 +92,7 @@ class Network(nn.Module):
     def __init__(self, n_views: int) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-            self.layers = nn.ModuleList(
-                NNConv(a, b, nn.Sequential(nn.Linear(n_views, a * b), nn.ReLU()), aggr="mean")
-                for a, b in pairwise(CHANNELS)
-            )
+            self.layers: Any = nn.ModuleList(Layer(a, b, n_views) for a, b in pairwise(CHANNELS))
 
     def forward(self, batch: Batch, depth: int | None = None) -> Tensor:
         """The features after `depth` layers, by default all: (subjects, regions, channels)."""
@@ -90,10 +109,9 @@ class Network(nn.Module):
         to each other, and some would be closed for good. Instead a hidden channel opens above its
         mean in a typical subject, and the last channels start open everywhere.
         """
-        layer: NNConv
         for depth, layer in enumerate(self.layers):
             linear = layer.nn[0]
-            fans = linear.in_features, linear.in_features, layer.in_channels
+            fans = linear.in_features, linear.in_features, layer.lin.in_features
             for values, fan in zip(
                 (linear.weight, linear.bias, layer.lin.weight), fans, strict=True
             ):

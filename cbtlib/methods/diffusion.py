@@ -79,12 +79,14 @@ def local_matrices(status: Array, n_neighbors: int) -> Array:
 
 def diffuse(status: Array, n_neighbors: int, n_iter: int, alpha: float = 1.0) -> Array:
     """Cross-diffuse given status matrices (..., M, regions, regions), which are overwritten."""
-    from cbtlib.methods.diffusion_kernel import exchange
+    from cbtlib.methods.diffusion_kernel import compress, exchange
 
     sets = status.reshape(-1, *status.shape[-3:])
     if sets.shape[1] > 1:
-        for one_set, local in zip(sets, local_matrices(sets, n_neighbors), strict=True):
-            exchange(one_set, local, int(n_iter), float(alpha))
+        stack = sets.reshape(-1, *sets.shape[2:])
+        parts = blocks(len(stack), stack[0].size)
+        local = compress((local_matrices(stack[part], n_neighbors) for part in parts), stack.shape)
+        exchange(sets, *local, int(n_iter), float(alpha))
     return _finish(sets.reshape(status.shape).mean(axis=-3))
 
 

@@ -1,5 +1,8 @@
 """The iterations of cross-diffusion, compiled. S is sparse, so a product takes K·R² steps."""
 
+from collections.abc import Iterable
+from math import prod
+
 import numpy as np
 from numba import njit
 
@@ -10,34 +13,59 @@ from cbtlib.methods.lanes import WIDTH, fma, load_each, repeat, splat, store, ze
 STRIP = (0,) * (40 // WIDTH)
 
 
+def compress(parts: Iterable[Array], shape: tuple[int, ...]) -> tuple[Array, Array, Array]:
+    """The non-zero weights of a stack that comes in `parts`, their columns, and row starts."""
+    # Ties can keep any number of weights. Room that is never written takes no memory.
+    weights, columns = np.empty(prod(shape)), np.empty(prod(shape), dtype=np.uint16)
+    starts, row = np.zeros(prod(shape[:-1]) + 1, dtype=np.uintp), 0
+    for part in parts:
+        row = _append(part.reshape(-1, shape[-1]), weights, columns, starts, row)
+    return weights, columns, starts
+
+
 @njit(cache=True)
-def exchange(status: Array, local: Array, n_iter: int, alpha: float) -> None:
-    """Repeat P_m ← S_m · (mean of the other P) · S_mᵀ + αI. Overwrites both arrays."""
-    n_matrices, n_regions, _ = status.shape
-    columns, counts = _pack(local)
+def _append(rows: Array, weights: Array, columns: Array, starts: Array, first: int) -> int:
+    count = np.intp(starts[first])
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            weights[count], columns[count] = rows[i, j], j
+            count += rows[i, j] != 0
+        starts[first + i + 1] = count
+    return first + len(rows)
+
+
+@njit(cache=True)
+def exchange(
+    sets: Array, weights: Array, columns: Array, starts: Array, n_iter: int, alpha: float
+) -> None:
+    """Repeat P_m ← S_m · (mean of the other P) · S_mᵀ + αI within each set, in place."""
+    _, n_matrices, n_regions, _ = sets.shape
     n_vectors = -(-n_regions // (len(STRIP) * WIDTH)) * len(STRIP)
     factor, product = zeros((n_regions, n_vectors)), zeros((n_regions, n_vectors))
     factor_rows, product_rows = factor.reshape(n_regions, -1), product.reshape(n_regions, -1)
     share = 1 / (n_matrices - 1)
 
-    for _ in range(n_iter):
-        total = np.zeros((n_regions, n_regions))
-        for m in range(n_matrices):
-            _add(total.reshape(-1), status[m].reshape(-1))
-        for m in range(n_matrices):
-            for i in range(n_regions):
-                for j in range(n_regions):
-                    factor_rows[i, j] = (total[i, j] - status[m, i, j]) * share
-            _multiply(local[m], columns[m], counts[m], factor, product)
-            # The mean Q is symmetric, so S Q Sᵀ = S (S Q)ᵀ: the sparse factor stays on the left.
-            for i in range(n_regions):
-                for j in range(n_regions):
-                    factor_rows[i, j] = product_rows[j, i]
-            _multiply(local[m], columns[m], counts[m], factor, product)
-            for i in range(n_regions):
-                for j in range(n_regions):
-                    status[m, i, j] = product_rows[i, j]
-                status[m, i, i] += alpha
+    for s in range(len(sets)):
+        status = sets[s]
+        for _ in range(n_iter):
+            total = np.zeros((n_regions, n_regions))
+            for m in range(n_matrices):
+                _add(total.reshape(-1), status[m].reshape(-1))
+            for m in range(n_matrices):
+                rows = starts[(s * n_matrices + m) * n_regions :]
+                for i in range(n_regions):
+                    for j in range(n_regions):
+                        factor_rows[i, j] = (total[i, j] - status[m, i, j]) * share
+                _multiply(weights, columns, rows, factor, product)
+                # The mean Q is symmetric, so S Q Sᵀ = S (S Q)ᵀ, with the sparse factor on the left.
+                for i in range(n_regions):
+                    for j in range(n_regions):
+                        factor_rows[i, j] = product_rows[j, i]
+                _multiply(weights, columns, rows, factor, product)
+                for i in range(n_regions):
+                    for j in range(n_regions):
+                        status[m, i, j] = product_rows[i, j]
+                    status[m, i, i] += alpha
 
 
 @njit(cache=True)
@@ -47,27 +75,11 @@ def _add(total: Array, term: Array) -> None:
 
 
 @njit(cache=True)
-def _pack(local: Array) -> tuple[Array, Array]:
-    """Move each row's non-zero weights to its front; return their columns and their number."""
-    columns = np.empty(local.shape, dtype=np.uint16)
-    counts = np.empty(local.shape[:2], dtype=np.intp)
-    for m in range(local.shape[0]):
-        for i in range(local.shape[1]):
-            count = 0
-            for j in range(local.shape[2]):
-                weight = local[m, i, j]
-                local[m, i, count], columns[m, i, count] = weight, j
-                count += weight != 0
-            counts[m, i] = count
-    return columns, counts
-
-
-@njit(cache=True)
-def _multiply(weights: Array, columns: Array, counts: Array, factor: Array, out: Array) -> None:
-    """out = (the packed sparse matrix) · factor."""
+def _multiply(weights: Array, columns: Array, starts: Array, factor: Array, out: Array) -> None:
+    """out = (the sparse matrix whose rows begin at `starts`) · factor."""
     for v in range(0, factor.shape[1], len(STRIP)):
-        for i in range(len(counts)):
+        for i in range(len(out)):
             sums = repeat(splat(0.0), STRIP)
-            for k in range(counts[i]):
-                sums = fma(splat(weights[i, k]), load_each(factor, (columns[i, k], v), STRIP), sums)
+            for k in range(starts[i], starts[i + 1]):
+                sums = fma(splat(weights[k]), load_each(factor, (columns[k], v), STRIP), sums)
             store(out, (i, v), sums)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbtlib.arrays import Array, Matrix, Networks, blocks, from_upper
+from cbtlib.arrays import Array, Matrix, Networks, edge_blocks, from_upper
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.diffusion import cross_diffuse
 
@@ -55,9 +55,6 @@ def select_subjects(networks: Networks) -> Array:
     """
     from cbtlib.methods.netnorm_kernel import medoids
 
-    rows, columns = np.triu_indices(networks.shape[1], k=1)
-    selected = np.empty(len(rows), dtype=np.intp)
-    for block in blocks(len(rows), len(networks) * networks.shape[3]):
-        edges = networks[:, rows[block], columns[block]].transpose(1, 2, 0)
-        selected[block] = medoids(np.ascontiguousarray(edges))
-    return selected
+    return np.concatenate(
+        [medoids(np.ascontiguousarray(edges.transpose(1, 2, 0))) for edges in edge_blocks(networks)]
+    )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax, xlogy
 
-from cbtlib.arrays import Array
+from cbtlib.arrays import Array, blocks
 from cbtlib.methods.clustering import (
     cluster_means,
     k_means,
@@ -117,11 +117,14 @@ def gaussian_kernels(neighbors: Array, distances: Array, n_kernels: int) -> Arra
     sizes = np.linspace(FEWEST, MOST, -(-n_kernels // len(WIDTHS))).round().astype(int)
     sizes = sizes.clip(max=distances.shape[1])
     reach = distances.cumsum(axis=1)[:, sizes - 1] / sizes
-    relative = distances[..., None] / ((reach[:, None] + reach[neighbors]) / 2).clip(1e-9)
-    kernels = relative[..., None] ** 2 * (-0.5 / WIDTHS**2)
-    np.exp(kernels, out=kernels)
-    kernels /= WIDTHS
-    return np.ascontiguousarray(kernels.reshape(*distances.shape, -1)[..., :n_kernels])
+    kernels = np.empty((*distances.shape, n_kernels))
+    for some in blocks(len(kernels), kernels[0].size):
+        scale = ((reach[some, None] + reach[neighbors[some]]) / 2).clip(1e-9)
+        squared = (distances[some, :, None] / scale) ** 2
+        for w, width in enumerate(WIDTHS):
+            mine = kernels[some, :, w :: len(WIDTHS)]
+            mine[:] = np.exp(squared * (-0.5 / width**2))[..., : mine.shape[2]] / width
+    return kernels
 
 
 def project_to_simplex(rows: Array) -> Array:

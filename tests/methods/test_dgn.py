@@ -24,7 +24,7 @@ def one_at_a_time(network, subject):
     nodes = torch.arange(len(subject))
     x = subject.new_ones(len(subject), 1)
     for layer in network.layers:
-        x = layer(x, torch.cartesian_prod(nodes, nodes).T, subject.flatten(0, 1)).relu()
+        x = layer.nnconv(x, torch.cartesian_prod(nodes, nodes).T, subject.flatten(0, 1)).relu()
     return x
 
 
