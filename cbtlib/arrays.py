@@ -15,6 +15,8 @@ Names = Sequence[Any] | Array | None
 
 #: Two weights this close, relative to their network's largest, differ by rounding alone.
 ROUNDING = 1e-5
+#: Computed numbers this close, relative to their size, are tied: only rounding tells them apart.
+TIE = 1e-10
 
 
 class Subset(NDArrayOperatorsMixin):
@@ -55,7 +57,7 @@ class Subset(NDArrayOperatorsMixin):
 
 
 def subset(networks: Networks, subjects: Array) -> Networks:
-    """`networks[subjects]` without the copy: see `Subset`."""
+    """`networks[subjects]` without the copy, for `networks` that have passed `as_networks`."""
     return cast(Networks, Subset(networks, subjects))  # type: ignore[abstract]
 
 
@@ -67,46 +69,55 @@ def as_networks(
     Three axes mean one view. `X` is never changed, and is copied only if it needs mending.
     The optional names make the error messages speak of subjects and regions, not positions.
     """
-    networks = cast(Networks, X) if isinstance(X, Subset) else _with_four_axes(X)
+    if isinstance(X, Subset):
+        networks = cast(Networks, X)
+    else:
+        networks = _mended(_with_four_axes(X), subjects, regions, views)
+    for v in range(networks.shape[3]):
+        if not any(networks[s, :, :, v].any() for s in range(len(networks))):
+            raise ValueError(
+                f"View {_name(views, v)} is all zero: it has no edge in any subject. Leave it out."
+            )
+    return networks
 
-    def name(names: Names, index: int) -> str:
-        return str(index if names is None else names[index])
+
+def _name(names: Names, index: int) -> str:
+    return str(index if names is None else names[index])
+
+
+def _mended(networks: Networks, subjects: Names, regions: Names, views: Names) -> Networks:
+    """Refuse weights that are not finite or symmetric, and clear diagonals and rounding error."""
 
     def entry(s: int, i: int, j: int, v: int) -> str:
         return (
-            f"Subject {name(subjects, s)}, view {name(views, v)}: the weight between regions "
-            f"{name(regions, i)} and {name(regions, j)} is {networks[s, i, j, v]:g}"
+            f"Subject {_name(subjects, s)}, view {_name(views, v)}: the weight between regions "
+            f"{_name(regions, i)} and {_name(regions, j)} is {networks[s, i, j, v]:g}"
         )
 
     n_regions, n_views = networks.shape[2:]
-    off_diagonal = ~np.eye(n_regions, dtype=bool)[..., None]
-    mirror = np.arange(n_regions**2).reshape(n_regions, n_regions).T.ravel()
-    clean, has_edges = True, np.zeros(n_views, dtype=bool)
+    off_diagonal, clean = ~np.eye(n_regions, dtype=bool)[..., None], True
+    rows, columns = np.nonzero(np.tri(n_regions, k=-1))
+    below, above = rows * n_regions + columns, columns * n_regions + rows
     for some, block in subject_blocks(networks):
-        first = some.start
         flat = block.reshape(len(block), -1, n_views)
-        if not np.isfinite(flat).all():
+        gaps = flat.take(below, axis=1, mode="clip")  # quicker than a transpose
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps -= flat.take(above, axis=1, mode="clip")
+        if not gaps.view(np.uint64).max() and not flat[:, :: n_regions + 1].any():
+            continue  # an infinity would have left a NaN
+        clean = False
+        if not np.isfinite(block).all():
             s, i, j, v = np.argwhere(~np.isfinite(block))[0]
-            raise ValueError(f"{entry(first + s, i, j, v)}. Weights must be finite.")
-        if (flat != flat.take(mirror, axis=1, mode="clip")).any():  # quicker than a transpose
-            clean = False
-            largest = np.abs(block * off_diagonal).max(axis=(1, 2), keepdims=True)
-            uneven = np.abs(block - block.swapaxes(1, 2)) > ROUNDING * largest
-            if uneven.any():
-                s, i, j, v = np.argwhere(uneven)[0]
-                raise ValueError(
-                    f"{entry(first + s, i, j, v)} one way and {block[s, j, i, v]:g} the other. "
-                    "Networks must be symmetric."
-                )
-        clean = clean and not flat[:, :: n_regions + 1].any()
-        for v in np.flatnonzero(~has_edges):
-            has_edges[v] = block[..., v].any(where=off_diagonal[..., 0])
-    if not has_edges.all():
-        empty = name(views, int(np.argmin(has_edges)))
-        raise ValueError(f"View {empty} is all zero: it has no edge in any subject. Leave it out.")
-
+            raise ValueError(f"{entry(some.start + s, i, j, v)}. Weights must be finite.")
+        largest = np.abs(block * off_diagonal).max(axis=(1, 2), keepdims=True)
+        if (uneven := np.abs(block - block.swapaxes(1, 2)) > ROUNDING * largest).any():
+            s, i, j, v = np.argwhere(uneven)[0]
+            raise ValueError(
+                f"{entry(some.start + s, i, j, v)} one way and {block[s, j, i, v]:g} the other. "
+                "Networks must be symmetric."
+            )
     if not clean:
-        networks = networks[:] + networks[:].swapaxes(1, 2)
+        networks = networks + networks.swapaxes(1, 2)
         networks *= off_diagonal / 2
         networks.flags.writeable = False
     return networks

@@ -40,6 +40,7 @@ def fit_to_files(
     """
     if out.suffix.lower() not in SUFFIXES:
         raise ValueError(f"Cannot write {out}: its name must end in one of {', '.join(SUFFIXES)}.")
+    study = study.checked()
     groups = np.unique(study.groups).tolist()
     if group is not None and group not in groups:
         hint = "name their column with --group-by" if groups == ["all"] else listed(groups)

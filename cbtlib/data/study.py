@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from cbtlib.arrays import Array, Networks
+import numpy as np
+
+from cbtlib.arrays import Array, Networks, as_networks
 from cbtlib.limits import require_memory
 
 
@@ -59,6 +61,13 @@ class Study:
     def single_view(self) -> int:
         """Position of the view that single-view methods get: thickness, or else the first."""
         return self.views.index("thickness") if "thickness" in self.views else 0
+
+    def checked(self) -> "Study":
+        """This study with its networks checked and mended: one can be made, or edited, by hand."""
+        networks = as_networks(self.networks, self.subjects, self.regions, self.views)
+        unchanged = np.may_share_memory(networks, self.networks)
+        groups = np.asarray(self.groups).astype(str)
+        return replace(self, networks=self.networks if unchanged else networks, groups=groups)
 
     def summary(self) -> str:
         """What was understood: subjects per group, regions, views, and who was left out and why."""

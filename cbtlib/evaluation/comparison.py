@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from cbtlib.arrays import Matrix, as_networks, require_non_negative
+from cbtlib.arrays import Matrix, require_non_negative
 from cbtlib.data import Study
 from cbtlib.evaluation import biomarkers, centeredness, distances, topology
 from cbtlib.evaluation.fitting import Methods, named
@@ -123,7 +123,7 @@ def compare(
     """
     studies = list(study) if isinstance(study, Sequence) else [study]
     _check(studies, n_folds)
-    studies = [_checked(study) for study in studies]
+    studies = [study.checked() for study in studies]
     wanted = _criteria(criteria, studies)
     entrants = named(methods)
     panels = [panel for s in studies for panel in panels_of(s, entrants, n_folds, random_state)]
@@ -159,14 +159,6 @@ def _check(studies: list[Study], n_folds: int) -> None:
         )
     if not isinstance(n_folds, Integral) or n_folds < 2:
         raise ValueError(f"n_folds must be a whole number ≥ 2, not {n_folds!r}.")
-
-
-def _checked(study: Study) -> Study:
-    """A study can be put together, or edited, by hand."""
-    networks = as_networks(study.networks, study.subjects, study.regions, study.views)
-    unchanged = np.may_share_memory(networks, study.networks)
-    groups = np.asarray(study.groups).astype(str)
-    return replace(study, networks=study.networks if unchanged else networks, groups=groups)
 
 
 def _criteria(criteria: Iterable[str] | str | None, studies: list[Study]) -> set[str]:

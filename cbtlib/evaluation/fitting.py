@@ -77,7 +77,7 @@ def fit_template(estimator: Any, networks: Networks) -> Matrix:
 def fit_subjects(
     estimator: Any, networks: Networks, subjects: Array, views: slice
 ) -> tuple[Matrix, float]:
-    """The template of some subjects, and the CPU seconds that it took. Sees no one else."""
+    """The template of some subjects of checked `networks`, and its CPU seconds. Sees no others."""
     training = subset(networks[..., views], subjects)
     if type(estimator) not in builtin.ALL:
         training = np.asarray(training)  # a reader's estimator is promised a real array

@@ -36,6 +36,7 @@ def grid_search(
     >>> found.n_iter.unique().tolist(), found.fold.unique().tolist()
     ([1, 20], ['1', '2', '3'])
     """
+    study = study.checked()
     members = np.flatnonzero(study.groups == group)
     if len(members) < 5:
         raise ValueError(f"A grid search needs five subjects; group {group} has {len(members)}.")

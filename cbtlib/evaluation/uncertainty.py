@@ -165,6 +165,7 @@ def permutation_test(
     """
     if not isinstance(study, Study):
         raise ValueError("permutation_test takes one Study: see cbtlib.load.")
+    study = study.checked()
     estimator, pairs = _one(estimator), _pairs(study, groups)
     _require_whole("n_permutations", n_permutations, 1)
     _require_whole("random_state", random_state, 0)

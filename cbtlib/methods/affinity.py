@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cbtlib.arrays import Array, blocks
-from cbtlib.methods.base import TIED
+from cbtlib.arrays import TIE, Array, blocks
 
 
 def affinity(networks: Array, n_neighbors: int = 20) -> Array:
@@ -43,6 +42,6 @@ def affinity(networks: Array, n_neighbors: int = 20) -> Array:
         distances = np.sqrt(squared)
 
         reach = np.sort(distances)[..., 1 : n_neighbors + 1].mean(axis=-1)
-        width = np.maximum((reach[:, :, None] + reach[:, None] + distances) / 6, TIED)
+        width = np.maximum((reach[:, :, None] + reach[:, None] + distances) / 6, TIE)
         affinities[block] = np.exp(-0.5 * squared / width**2) / (np.sqrt(2 * np.pi) * width)
     return affinities

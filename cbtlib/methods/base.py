@@ -17,9 +17,6 @@ from cbtlib.arrays import (
     subject_blocks,
 )
 
-#: Numbers this close, relative to their size, count as tied: only rounding tells them apart.
-TIED = 1e-10
-
 
 class TemplateEstimator(BaseEstimator):
     """Base class of the methods. A subclass stores its parameters and writes `_estimate`."""

@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from cbtlib.arrays import Array, Matrix, Networks, blocks, edge_blocks, from_upper, subject_mean
-from cbtlib.methods.base import TIED, TemplateEstimator, edge_table
+from cbtlib.arrays import (
+    TIE,
+    Array,
+    Matrix,
+    Networks,
+    blocks,
+    edge_blocks,
+    from_upper,
+    subject_mean,
+)
+from cbtlib.methods.base import TemplateEstimator, edge_table
 
 
 class Mean(TemplateEstimator):
@@ -115,7 +124,7 @@ def _distances(points: Array, squared_norms: Array, median: Array) -> Array:
 
 def _weiszfeld_step(points: Array, distances: Array, median: Array) -> Array:
     """The move to the mean of the points, weighted by the reciprocals of their distances."""
-    apart = distances > TIED * distances.mean()
+    apart = distances > TIE * distances.mean()
     weights = 1 / np.where(apart, distances, np.inf)
     pull = weights @ points - weights.sum() * median
     # Each point underfoot holds back with a force of one, rather than with an infinite weight.

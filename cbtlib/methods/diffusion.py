@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from cbtlib.arrays import Array, blocks
-from cbtlib.methods.base import TIED
+from cbtlib.arrays import TIE, Array, blocks
 
 
 def cross_diffuse(
@@ -71,7 +70,7 @@ def local_matrices(status: Array, n_neighbors: int) -> Array:
     """
     local = np.array(status, order="C")
     local.sort()
-    kth = local[..., -min(n_neighbors, local.shape[-1]), None] * (1 - TIED)
+    kth = local[..., -min(n_neighbors, local.shape[-1]), None] * (1 - TIE)
     np.multiply(status, status >= kth, out=local)
     _divide_rows(local)
     return local

@@ -7,8 +7,7 @@ others. A few such planes rule out nearly everyone, and the exact answer needs n
 import numpy as np
 from numba import njit
 
-from cbtlib.arrays import Array
-from cbtlib.methods.base import TIED
+from cbtlib.arrays import TIE, Array
 
 _REORDER = {"reassoc", "contract", "nsz"}  # lets the sums run in vector registers
 
@@ -26,7 +25,7 @@ def medoids(edges: Array) -> Array:
         for v in range(n_views):
             guess[v] = points[v].sum() / n_subjects
         while True:
-            s = _nearest_candidate(points, guess, bounds, least * (1 + 2 * TIED), scratch)
+            s = _nearest_candidate(points, guess, bounds, least * (1 + 2 * TIE), scratch)
             if s < 0:
                 break
             sums[s], curvature = _summed_distance(points, s, distances, scratch, slope)
@@ -107,12 +106,12 @@ def _smallest_of_tied(points: Array, sums: Array, least: float) -> int:
     """Among the subjects tied for the least sum, the one whose weights come first in order."""
     best = -1
     for r in range(len(sums)):
-        if sums[r] > least * (1 + TIED):
+        if sums[r] > least * (1 + TIE):
             continue
         if best < 0:
             best = r
         for v in range(len(points)):
-            if abs(points[v, r] - points[v, best]) > TIED * points[v, best]:
+            if abs(points[v, r] - points[v, best]) > TIE * points[v, best]:
                 best = r if points[v, r] < points[v, best] else best
                 break
     return best

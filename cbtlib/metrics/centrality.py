@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbtlib.arrays import Array
-from cbtlib.metrics.stacks import TIE, per_graph, ratio
+from cbtlib.arrays import TIE, Array
+from cbtlib.metrics.stacks import compiled, per_graph, ratio
 
 
 def strength(graphs: ArrayLike) -> Array:
@@ -29,15 +29,7 @@ def eigenvector(graphs: ArrayLike) -> Array:
     >>> eigenvector([[0, 1, 0], [1, 0, 2], [0, 2, 0]]).round(4)
     array([0.3162, 0.7071, 0.6325])
     """
-
-    def measure(weights: Array) -> Array:
-        values, vectors = np.linalg.eigh(weights)
-        leading = values > values[:, -1:] * (1 - TIE)
-        # Projecting the all-ones vector fixes the sign, and the choice among tied eigenvectors.
-        scores = np.einsum("gik,gk->gi", vectors, vectors.sum(axis=1) * leading)
-        return _unit_length(np.where(scores > TIE, scores, 0))
-
-    return per_graph(measure, graphs, "eigenvector")
+    return per_graph(_leading_vector, graphs, "eigenvector")
 
 
 def pagerank(graphs: ArrayLike, damping: float = 0.9) -> Array:
@@ -58,7 +50,7 @@ def pagerank(graphs: ArrayLike, damping: float = 0.9) -> Array:
     _require_fraction(damping, "damping")
 
     def measure(weights: Array) -> Array:
-        visits = _sum_of_walks(damping * ratio(weights, weights.sum(axis=1, keepdims=True)))
+        visits = _sum_of_walks(weights, ratio(damping, np.einsum("gij->gj", weights))[:, None])
         return visits / visits.sum(axis=1, keepdims=True)
 
     return per_graph(measure, graphs, "pagerank")
@@ -82,8 +74,9 @@ def katz(graphs: ArrayLike, attenuation: float = 0.9) -> Array:
     _require_fraction(attenuation, "attenuation")
 
     def measure(weights: Array) -> Array:
-        leading = np.linalg.eigvalsh(weights)[:, -1, None, None]
-        return _unit_length(_sum_of_walks(weights * ratio(attenuation, leading)))
+        vector = _leading_vector(weights)[..., None]
+        leading = vector.mT @ weights @ vector
+        return _unit_length(_sum_of_walks(weights, ratio(attenuation, leading)))
 
     return per_graph(measure, graphs, "katz")
 
@@ -109,10 +102,21 @@ def laplacian(graphs: ArrayLike) -> Array:
     return per_graph(measure, graphs, "laplacian")
 
 
-def _sum_of_walks(step: Array) -> Array:
-    """(I + step + step² + ...) times the all-ones vector."""
-    n_regions = step.shape[-1]
-    return np.linalg.solve(np.eye(n_regions) - step, np.ones(n_regions))
+def _leading_vector(weights: Array) -> Array:
+    """By power iteration, and by a dense solver for the graphs on which that is slow to settle."""
+    scores, settled = compiled().power_iteration(weights)
+    values, vectors = np.linalg.eigh(weights[~settled])
+    leading = values > values[:, -1:] * (1 - TIE)
+    # Projecting the all-ones vector fixes the sign, and the choice among tied eigenvectors.
+    scores[~settled] = np.einsum("gik,gk->gi", vectors, vectors.sum(axis=1) * leading)
+    return _unit_length(np.where(scores > TIE, scores, 0))
+
+
+def _sum_of_walks(weights: Array, factors: Array) -> Array:
+    """(I + S + S² + ...) times the all-ones vector, where S is `weights` times `factors`."""
+    system = weights * -factors
+    np.einsum("gii->gi", system)[:] = 1
+    return np.linalg.solve(system, np.ones(weights.shape[1]))
 
 
 def _unit_length(scores: Array) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbtlib.arrays import Array
-from cbtlib.metrics.stacks import TIE, compiled, per_graph
+from cbtlib.arrays import TIE, Array
+from cbtlib.metrics.stacks import compiled, per_graph
 
 
 def information(graphs: ArrayLike) -> Array:

@@ -109,7 +109,7 @@ def _distribution(profiles: ArrayLike) -> Array:
 
 
 def _edges(first: ArrayLike, second: ArrayLike, who: str, signed: bool) -> tuple[Array, Array]:
-    a, b = (per_graph(_upper, graphs, who, signed) for graphs in (first, second))
+    a, b = (per_graph(compiled().upper, graphs, who, signed) for graphs in (first, second))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(
             f"{who} needs networks over the same regions; found shapes "
@@ -118,19 +118,16 @@ def _edges(first: ArrayLike, second: ArrayLike, who: str, signed: bool) -> tuple
     return a, b
 
 
-def _upper(block: Array) -> Array:
-    """Like `upper`, but with each graph's edges side by side in memory, as the kernels need."""
-    n = block.shape[1]
-    return block.reshape(len(block), n * n).take(np.flatnonzero(~np.tri(n, dtype=bool)), axis=1)
-
-
 def _summed_gaps(a: Array, b: Array, squared: bool) -> Array:
     """Σ |a − b| or Σ (a − b)² over edges. Only row numbers are broadcast, to save memory."""
+    if prod(a.shape[-2:-1]) > prod(b.shape[-2:-1]):
+        a, b = b, a
     tables = [x.reshape(-1, x.shape[-1]) for x in (a, b)]
-    rows = np.broadcast_arrays(
+    rows_a, rows_b = np.broadcast_arrays(
         np.arange(len(tables[0])).reshape(a.shape[:-1]),
         np.arange(len(tables[1])).reshape(b.shape[:-1]),
     )
-    shape = rows[0].shape
-    grids = [np.array(r, order="C").reshape(prod(shape[:-1]), prod(shape[-1:])) for r in rows]
-    return compiled().summed_gaps(*tables, *grids, squared).reshape(shape)[()]
+    # How many rows of `b` in a run meet the same row of `a`.
+    run = max(prod(rows_a.shape[-1:]), 1) if prod(a.shape[-2:-1]) == 1 else 1
+    runs = rows_a.flatten()[::run].copy(), rows_b.flatten().reshape(-1, run)
+    return compiled().summed_gaps(*tables, *runs, squared).reshape(rows_a.shape)[()]

@@ -3,8 +3,7 @@
 import numpy as np
 from numba import njit
 
-from cbtlib.arrays import Array, Matrix
-from cbtlib.metrics.stacks import TIE
+from cbtlib.arrays import TIE, Array, Matrix
 
 # Reordering sums lets them use vector instructions. Full fastmath would assume away infinity,
 # which is the length of a missing edge.
@@ -139,6 +138,28 @@ def _nearest_first(away: Array) -> Array:
 
 
 @kernel
+def power_iteration(graphs: Array) -> tuple[Array, Array]:
+    """Each graph's leading eigenvector, from equal scores, and whether it settled to 14 digits."""
+    n = graphs.shape[1]
+    scores, settled = np.full((len(graphs), n), n**-0.5), np.zeros(len(graphs), np.bool_)
+    for g in range(len(graphs)):
+        vector, size = scores[g], graphs[g].sum() / n  # the mean strength is near the eigenvalue
+        for _ in range(100 if size > 0 else 0):
+            # Keeping some of the old vector damps the swings that negative eigenvalues cause.
+            moved, squares, change = graphs[g] @ vector, 0.0, 0.0
+            for i in range(n):
+                moved[i] = moved[i] / size + 0.3 * vector[i]
+                squares += moved[i] ** 2
+            for i in range(n):
+                moved[i] /= np.sqrt(squares)
+                change, vector[i] = change + abs(moved[i] - vector[i]), moved[i]
+            if change < 1e-14 * np.sqrt(n):
+                settled[g] = True
+                break
+    return scores, settled
+
+
+@kernel
 def components(graphs: Array) -> Array:
     """Label each region with the first region of its connected component."""
     n = graphs.shape[1]
@@ -194,15 +215,54 @@ def best_paris_cut(graphs: Array, resolution: float) -> tuple[Array, Array]:
 
 @kernel
 def summed_gaps(a: Array, b: Array, rows_a: Array, rows_b: Array, squared: bool) -> Array:
-    """Σ |x − y|, or Σ (x − y)², for the rows of `a` and `b` that two equal grids pair up."""
-    sums = np.empty(rows_a.shape)
-    height, width = rows_a.shape
-    for strip in range(0, width, 4):  # these few rows of `b` stay in the fastest cache
+    """Σ |x − y|, or Σ (x − y)², between each of `rows_a` and the rows of `b` listed beside it."""
+    height, width = rows_b.shape
+    sums = np.empty((height, width + -width % 4))
+    for j in range(0, width, 4):  # four rows of `b` share each load from `a`, and stay in the cache
         for i in range(height):
-            for j in range(strip, min(strip + 4, width)):
-                x, y, total = rows_a[i, j], rows_b[i, j], 0.0
-                for k in range(a.shape[1]):
-                    gap = a[x, k] - b[y, k]
-                    total += gap * gap if squared else abs(gap)
-                sums[i, j] = total
-    return sums
+            x, y0, y1 = rows_a[i], rows_b[i, j], rows_b[i, min(j + 1, width - 1)]
+            y2, y3 = rows_b[i, min(j + 2, width - 1)], rows_b[i, min(j + 3, width - 1)]
+            sum0 = sum1 = sum2 = sum3 = 0.0
+            for k in range(a.shape[1]):
+                sum0 += _size(a[x, k] - b[y0, k], squared)
+                sum1 += _size(a[x, k] - b[y1, k], squared)
+                sum2 += _size(a[x, k] - b[y2, k], squared)
+                sum3 += _size(a[x, k] - b[y3, k], squared)
+            sums[i, j], sums[i, j + 1], sums[i, j + 2], sums[i, j + 3] = sum0, sum1, sum2, sum3
+    return sums[:, :width]
+
+
+@kernel
+def _size(gap: float, squared: bool) -> float:
+    return gap * gap if squared else abs(gap)
+
+
+@kernel
+def upper(graphs: Array) -> Array:
+    """Each graph's edges, side by side in memory as `summed_gaps` needs them."""
+    n = graphs.shape[1]
+    edges = np.empty((len(graphs), n * (n - 1) // 2))
+    for g in range(len(graphs)):
+        for i in range(n):
+            first = np.uintp(i * (i - 1) // 2)
+            for j in range(np.uintp(i)):
+                edges[g, first + j] = graphs[g, i, j]
+    return edges
+
+
+@kernel
+def survey(graphs: Array) -> tuple[Array, Array, bool]:
+    """Each graph's largest size of weight and its least but for zeros; and if all are symmetric."""
+    n, bits, symmetric = graphs.shape[1], graphs.view(np.uint64), True
+    largest, least = np.empty(len(graphs), np.uint64), np.empty(len(graphs), np.uint64)
+    one, no_sign = np.uint64(1), np.uint64(2**63 - 1)
+    for g in range(len(graphs)):
+        # As integers, sizes keep their order, a NaN is the largest, and zero less one wraps round.
+        flat, high, low = bits[g].reshape(-1), np.uint64(0), no_sign
+        for k in range(len(flat)):
+            high, low = max(high, flat[k] & no_sign), min(low, (flat[k] & no_sign) - one)
+        largest[g], least[g] = high, low + one
+        for i in range(n):
+            for j in range(i):
+                symmetric &= bits[g, i, j] == bits[g, j, i]
+    return largest.view(np.float64), least.view(np.float64), symmetric

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike
 
 from cbtlib.arrays import ROUNDING, Array, blocks, require_non_negative
 
-#: Two quantities this close, relative to their size, are equal.
-TIE = 1e-10
 #: A weight this small, relative to its graph's largest, is what rounding left of a zero.
 NO_EDGE = 1e-12
 
@@ -44,10 +42,11 @@ def _clean(block: Array, positions: tuple[Array, ...], who: str, signed: bool) -
         return f"{who}: the weight between regions {i} and {j}{graph} is {block[g, i, j]:g}"
 
     np.einsum("gii->gi", block)[:] = 0
-    largest = np.maximum(block.max(axis=(1, 2)), -block.min(axis=(1, 2)))[:, None, None]
+    largest, least, symmetric = compiled().survey(block)
+    largest, least = largest[:, None, None], least[:, None, None]
     if not np.isfinite(largest).all():
         raise ValueError(f"{entry(*np.argwhere(~np.isfinite(block))[0])}. Weights must be finite.")
-    if (block != block.mT).any():
+    if not symmetric:
         uneven = np.abs(block - block.mT) > ROUNDING * largest
         if uneven.any():
             g, i, j = np.argwhere(uneven)[0]
@@ -56,7 +55,8 @@ def _clean(block: Array, positions: tuple[Array, ...], who: str, signed: bool) -
                 "Networks must be symmetric."
             )
         block = (block + block.mT) / 2
-    block[(block < NO_EDGE * largest) & (block > -NO_EDGE * largest)] = 0
+    if not symmetric or (least < NO_EDGE * largest).any():
+        block[np.abs(block) < NO_EDGE * largest] = 0
     if not signed:
         require_non_negative(block, who)
     return block
