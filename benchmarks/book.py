@@ -1,33 +1,26 @@
-"""Time the whole book from cold and warm caches: ``python -m benchmarks book``."""
+"""Time the whole book from cold and warm caches."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from benchmarks.memory import growth, with_children
 
-
-def build(out, environment):
-    """Seconds, and the peak memory in GB of all its processes, counting shared pages once."""
-    start, peak = time.perf_counter(), 0
-    job = psutil.Popen([sys.executable, "-m", "cbtlib", "book", "--out", out], env=environment)
-    while job.poll() is None:
-        with suppress(psutil.Error):
-            usage = [p.memory_full_info() for p in (job, *job.children(recursive=True))]
-            peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in usage))
-        time.sleep(1)
-    if job.returncode:
-        sys.exit(job.returncode)
-    return time.perf_counter() - start, peak / 1e9
+TARGETS = {"Cold": 600, "Warm": 120}  # seconds
 
 
 def main():
-    print("| Cache | Time | Peak memory, all processes |\n|---|---|---|")
+    print("| Cache | Time | Target | Peak memory, all processes |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         caches = {name: str(Path(scratch, name)) for name in ("CBTLIB_CACHE", "NUMBA_CACHE_DIR")}
-        for state in ("Cold", "Warm"):
-            seconds, memory = build(Path(scratch, "book"), os.environ | caches)
-            print(f"| {state} | {seconds:.0f} s | {memory:.1f} GB |", flush=True)
+        line = [sys.executable, "-m", "cbtlib", "book", "--out", Path(scratch, "book")]
+        for state, target in TARGETS.items():
+            start, grown = time.perf_counter(), []
+            with growth(grown, with_children, 1):
+                subprocess.run(line, env=os.environ | caches, stdout=sys.stderr, check=True)
+            seconds = time.perf_counter() - start
+            missed = ", missed" if seconds > target else ""
+            print(f"| {state} | {seconds:.0f} s | {target} s{missed} | {grown[0] / 1e9:.1f} GB |")

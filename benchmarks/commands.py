@@ -1,8 +1,11 @@
 """Reading a FreeSurfer folder, `cbtlib fit` and `cbtlib compare`, beside a script for the job."""
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from subprocess import PIPE
 from unittest.mock import patch
 
 import numpy as np
@@ -20,6 +23,15 @@ from cbtlib.cli import app
 from cbtlib.data import simulate_tables
 
 COLUMNS = ["ThickAvg", "MeanCurv", "SurfArea", "GrayVol"]
+#: All that a fit takes, as a program of its own. snfpy's input check no longer runs, so it is cut.
+SCRIPT = """
+import pathlib, sys, numpy as np, pandas as pd, snf
+snf.compute.check_array = lambda array, **options: array
+paths = sorted(pathlib.Path(sys.argv[1]).glob("*/stats/lh.aparc.stats"))
+values = [pd.read_csv(path, sep=r"\\s+", comment="#", header=None)[1].to_numpy() for path in paths]
+fused = snf.snf([abs(x[:, None] - x) for x in values], K=20, t=20)
+np.save(sys.argv[2], fused * (1 - np.eye(len(fused))))
+"""
 
 
 def write_subjects(folder):
@@ -75,6 +87,12 @@ def races(size):
             run("fit", "--method snf", out)
             return np.load(out)
 
+        def process(*arguments):
+            home = tempfile.mkdtemp(dir=scratch)
+            cold, out = os.environ | {"CBTLIB_CACHE": home}, Path(home, "template.npy")
+            subprocess.run([sys.executable, *arguments, out], env=cold, check=True, stdout=PIPE)
+            return np.load(out)
+
         def compare():
             folder = Path(scratch, "results")
             run("compare", "--methods snf --criteria centeredness,node_topology --jobs 1", folder)
@@ -96,6 +114,12 @@ def races(size):
             "the same, then snfpy",
             fit,
             lambda: snfpy(pandas_load(subjects, COLUMNS[:1])[..., 0]),
+        )
+        yield Race(
+            "The same command as a new process",
+            "the same script as a new process",
+            lambda: process("-m", "cbtlib", "fit", subjects, "--method", "snf", "--out"),
+            lambda: process("-c", SCRIPT, subjects),
         )
         yield Race(
             "`cbtlib compare` of SNF on two criteria, with its figures",

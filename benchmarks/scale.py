@@ -1,44 +1,24 @@
 """CPU time and peak memory of every method and criterion on large simulated studies.
 
-Run ``python -m benchmarks.scale [SUBJECTSxREGIONS ...]``. Each cell is measured in a new process.
+Each cell is measured in a new process: ``python -m benchmarks.scale NAME SUBJECTSxREGIONS [JOBS]``.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from contextlib import contextmanager
 
 import numpy as np
-import psutil
 
 import cbtlib
+from benchmarks.memory import growth, resident, with_children
 from cbtlib import evaluation, methods
 
 SIZES = ["700x35", "7000x35", "200x200", "200x400"]
-#: A deep method's epochs all cost the same, so a few of them are timed.
-EPOCHS = 5
-
-
-@contextmanager
-def peak_memory(found):
-    """Append the most that this process grew during the block, in bytes."""
-    process, done = psutil.Process(), threading.Event()
-    start = peak = process.memory_info().rss
-
-    def watch():
-        nonlocal peak
-        while not done.wait(0.002):
-            peak = max(peak, process.memory_info().rss)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    yield
-    done.set()
-    watcher.join()
-    found.append(peak - start)
+#: Methods that need no working memory to speak of, and the one that needs the most for longest.
+ON_WORKERS = ["netnorm,mean", "dgn"]
+JOBS = [1, 2, 4]
 
 
 def job(name, subjects, regions):
@@ -47,40 +27,62 @@ def job(name, subjects, regions):
     if name in evaluation.CRITERIA:
         return lambda: cbtlib.compare(study, ["mean", "median"], name), study.networks
     estimator = methods.by_name(name)()
-    if "max_epochs" in estimator.get_params():
-        estimator.set_params(max_epochs=EPOCHS)
     views = slice(None) if "multi-view" in estimator.families else slice(1)
     networks = np.ascontiguousarray(study.networks[..., views])
     return lambda: estimator.fit(networks), networks
 
 
-def measure(name, size):
+def alone(name, subjects, regions):
     job(name, 20, 12)[0]()  # imports and compilation
-    work, networks = job(name, *map(int, size.split("x")))
+    work, networks = job(name, subjects, regions)
     grown = []
-    with peak_memory(grown):
+    with growth(grown, resident, 0.002):
         start = time.thread_time()
-        work()
+        result = work()
         seconds = time.thread_time() - start
-    return f"{float(f'{seconds:.2g}'):g} s, {1 + grown[0] / networks.nbytes:.1f}×"
+    epochs = f" ({result.n_epochs_} epochs)" if hasattr(result, "n_epochs_") else ""
+    return f"{float(f'{seconds:.2g}'):g} s{epochs}, {1 + grown[0] / networks.nbytes:.1f}×"
 
 
-def main(sizes):
-    print("| Work |", " | ".join(size.replace("x", " × ") for size in sizes), "|")
-    print("|---" * (len(sizes) + 1) + "|")
-    for name in [*(kind.label for kind in methods.ALL), *evaluation.CRITERIA]:
-        cells = []
-        for size in sizes:
-            with tempfile.TemporaryDirectory() as cache:
-                settings = {"CBTLIB_CACHE": cache, "TQDM_DISABLE": "1"}
-                settings |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-                line = [sys.executable, "-m", "benchmarks.scale", "--cell", name, size]
-                cells.append(subprocess.check_output(line, env=os.environ | settings, text=True))
-        print(f"| {name} |", " | ".join(cell.strip() for cell in cells), "|", flush=True)
+def on_workers(names, subjects, regions, n_jobs):
+    estimators = [methods.by_name(name)() for name in names.split(",")]
+    for estimator in estimators:
+        if "max_epochs" in estimator.get_params():
+            estimator.set_params(max_epochs=10)  # later epochs take no more memory
+    # The workers start, and import what they need, before the count begins.
+    cbtlib.compare(cbtlib.simulate(), estimators, "centeredness", n_jobs=n_jobs)
+    study, grown = cbtlib.simulate(subjects // 2, n_regions=regions), []
+    with growth(grown, with_children, 0.05):
+        cbtlib.compare(study, estimators, "centeredness", n_jobs=n_jobs)
+    return f"{1 + grown[0] / study.networks.nbytes:.1f}×"
+
+
+def cell(*arguments):
+    with tempfile.TemporaryDirectory() as cache:
+        line = [sys.executable, "-m", "benchmarks.scale", *map(str, arguments)]
+        settings = {"CBTLIB_CACHE": cache, "TQDM_DISABLE": "1"}
+        return subprocess.check_output(line, env=os.environ | settings, text=True).strip()
+
+
+def print_table(header, rows):
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
+
+
+def main():
+    print_table(
+        ["Compared", *(f"n_jobs={n}" for n in JOBS)],
+        ([names, *(cell(names, "7000x35", n) for n in JOBS)] for names in ON_WORKERS),
+    )
+    print()
+    names = [*(kind.label for kind in methods.ALL), *evaluation.CRITERIA]
+    print_table(
+        ["Work", *(size.replace("x", " × ") for size in SIZES)],
+        ([name, *(cell(name, size) for size in SIZES)] for name in names),
+    )
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--cell"]:
-        print(measure(*sys.argv[2:]))
-    else:
-        main(sys.argv[1:] or SIZES)
+    name, size, *n_jobs = sys.argv[1:]
+    print((on_workers if n_jobs else alone)(name, *map(int, [*size.split("x"), *n_jobs])))

@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from cbtlib.data import DataUnavailable, Study, download, load_hemispheres
 from cbtlib.data.cohorts import COHORTS
-from cbtlib.evaluation import compare
+from cbtlib.evaluation import cluster, compare
 from cbtlib.output import output_folder
 from cbtlib.publishing import kernels
 from cbtlib.publishing.chapters import ROOT, Chapter, ChapterError, chapters, read
@@ -40,21 +40,29 @@ def build(
     options: dict[str, Any] | None = None,
     n_jobs: int = -1,
     root: Path = ROOT,
+    scheduler: str | None = None,
+    studies: list[Study] | None = None,
 ) -> Path:
     """Write ``out/html`` and the executed chapters in ``out/notebooks``; return the front page.
 
     Without `sources`, every chapter is rerun; those whose data cannot be had keep their published
     outputs. With `sources` and `options`, as for `cbtlib.load`, the result chapters are run on
-    that study and the other chapters are kept.
+    that study and the other chapters are kept; pass its `studies` if they are loaded already. The
+    comparison that the chapters share can run on a Dask `scheduler`.
     """
     out, everything, options = Path(out), chapters(root), options or {}
-    with output_folder(out, ["html/index.html"], owner="book") as staging:
+    with (
+        output_folder(out, ["html/index.html"], owner="book") as staging,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         offline = False
         if sources:
             to_run = [c for c in everything if c.shows_a_study or not c.published.exists()]
-            studies = load_hemispheres(*sources, **options)
+            studies = studies or load_hemispheres(*sources, **options)
             _require_subjects(studies)
             cohort = _own_cohort(sources, options, studies, out / "notebooks")
+            # Reading a cohort's surface files takes minutes, so the chapters get it ready-made.
+            cohort.loaded["pickled"] = joblib.dump(studies, str(Path(scratch, "studies")))[0]
         else:
             cohort, to_run, studies = None, everything, []
             try:
@@ -65,7 +73,8 @@ def build(
                 offline = True
                 print(error)
         if studies:
-            compare(studies, n_jobs=n_jobs)  # once, on every core; the chapters find it cached
+            with cluster(scheduler):
+                compare(studies, n_jobs=n_jobs)  # once, on every core; the chapters find it cached
 
         executed = {c: _kept(c, NOT_YOURS) for c in everything if c not in to_run}
         running = kernels.execute(to_run, cohort, joblib.effective_n_jobs(n_jobs), offline)

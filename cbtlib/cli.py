@@ -1,11 +1,12 @@
 """The command line. Each command imports what it needs itself, so that --help is instant."""
 
 import ast
+import atexit
+import gc
 import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -118,12 +119,6 @@ def _estimator(name: str, seed: int, settings: list[str] | None = None) -> Any:
     return estimator.set_params(**chosen)
 
 
-def _workers(scheduler: str | None) -> AbstractContextManager[None]:
-    from cbtlib.evaluation import cluster
-
-    return cluster(scheduler) if scheduler else nullcontext()
-
-
 def _show_version(wanted: bool) -> None:
     if wanted:
         say(f"cbtlib {cbtlib.__version__}")
@@ -200,7 +195,7 @@ def fit(
     record |= {key: options.get(key) for key in ("group_by", "atlas", "negative", "sites")}
     if not scheduler and (group or len(set(study.groups)) == 1 or study.networks.nbytes < 1e7):
         jobs = 1  # one template, or small ones, are done before workers would have started
-    with _workers(scheduler):
+    with cbtlib.evaluation.cluster(scheduler):
         written = fit_to_files(study, estimator, out, group, picture, jobs, record)
     for path, contents in written.items():
         say(f"Wrote {path} ({contents})")
@@ -256,7 +251,7 @@ def compare(
         estimators = estimators if methods else [e for e in estimators if e.signed]
         wanted = wanted or ["centeredness", "biomarkers"]
     with output_folder(out, ["summary.md"], owner="compare") as staging:
-        with _workers(scheduler):
+        with cbtlib.evaluation.cluster(scheduler):
             result = cbtlib.compare(studies, estimators, wanted, folds, jobs, seed)
         say("Drawing the figures")
         report.write(result, staging)
@@ -281,6 +276,7 @@ def book(
     name: Name = None,
     scale_views: ScaleViews = True,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Build the whole book on your study.
 
@@ -294,13 +290,15 @@ def book(
     from cbtlib.book import build
 
     options = _load_options(context)
+    studies = None
     if sources:
-        _studies(sources, options)
+        studies = _studies(sources, options)
     elif unused := sorted(options):
         raise ValueError(f"--{unused[0].replace('_', '-')} describes a SOURCE, but none is given.")
     else:
         say("No SOURCE is given, so the results are those of the open cohorts, AOMIC and ABIDE.")
-    say(f"Wrote the book: open {build(out, sources or None, options, jobs)}")
+    front = build(out, sources or None, options, jobs, scheduler=scheduler, studies=studies)
+    say(f"Wrote the book: open {front}")
 
 
 @command
@@ -326,4 +324,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a job queue's stop is a Ctrl-C
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("MPLBACKEND", "Agg")
+    # Imports make many objects that live to the end. Searching them for garbage is slow.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="cbtlib")

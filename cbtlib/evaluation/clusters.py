@@ -16,8 +16,11 @@ _sent: dict[tuple[str, str], Any] = {}
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[None]:
-    """Inside this block, work given ``n_jobs=-1`` runs on the Dask scheduler at `address`."""
+def cluster(address: str | None) -> Iterator[None]:
+    """Inside this block, work given ``n_jobs=-1`` goes to the Dask scheduler, if one is given."""
+    if not address:
+        yield
+        return
     try:
         from distributed import Client
     except ImportError as error:

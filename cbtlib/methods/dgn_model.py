@@ -1,6 +1,7 @@
 """DGN's network of `NNConv` layers, and the two kinds of batch that it runs on."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -86,6 +87,27 @@ class FusedBatch:
 Batch = PlainBatch | FusedBatch
 
 
+class Batches:
+    """The subjects in order, cut so that the work on one batch fits in memory."""
+
+    def __init__(self, networks: Networks, units: Array, like: Tensor) -> None:
+        n_regions = networks.shape[1]
+        kind: type[Batch]
+        if deep.has_kernels(like.device):
+            kind, doubles, multiple = FusedBatch, 8 * n_regions * sum(CHANNELS), 2 * WIDTH
+        else:
+            filters = sum(a * b for a, b in pairwise(CHANNELS))
+            kind, doubles, multiple = PlainBatch, 5 * n_regions**2 * filters, 1
+        size = deep.subjects_per_batch(like.device, doubles)
+        size += -size % multiple  # the kernels work on whole blocks, in either precision
+        self.firsts = range(0, len(networks), size)
+        # Two batches are kept. With more, each is read anew, to spare a copy of all the edges.
+        self.read = lru_cache(2)(lambda first: kind(networks[first : first + size], units, like))
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.read, self.firsts)
+
+
 class Network(nn.Module):
     """Edge-conditioned layers that turn a subject's views into one embedding per region."""
 
@@ -102,7 +124,7 @@ class Network(nn.Module):
         return x
 
     @torch.no_grad()
-    def initialise(self, batches: list[Batch], generator: np.random.Generator) -> None:
+    def initialise(self, batches: Batches, generator: np.random.Generator) -> None:
         """Draw small weights, then set each layer's bias from what the layer outputs.
 
         Filters are never negative, so with zero biases the channels would be nearly proportional
@@ -143,7 +165,7 @@ class Trainer:
         self.unit = units.min()  # the loss is in this unit, so that it has none of the data's
         self.targets = torch.from_numpy(edge_table(networks)).div_(self.unit).to(like)
         self.view_weights = torch.from_numpy(self.unit / units).to(like)
-        self.batches = _batches(networks, units, like)
+        self.batches = Batches(networks, units, like)
         self.network = Network(len(units)).to(like)
         self.network.initialise(self.batches, generator)
         self.optimiser = deep.Adam(self.network.parameters())
@@ -181,19 +203,6 @@ def _coarsen(gradient: Tensor) -> None:
     """
     size = gradient.abs()
     gradient.copy_(gradient.bfloat16()).masked_fill_(size < 1e-8 * size.max(), 0)
-
-
-def _batches(networks: Networks, units: Array, like: Tensor) -> list[Batch]:
-    """The subjects in order, cut so that the work on one batch fits in memory."""
-    n_subjects, n_regions = networks.shape[:2]
-    kind: type[Batch]
-    if deep.has_kernels(like.device):
-        kind, size = FusedBatch, deep.subjects_per_batch(like.device, 8 * n_regions * sum(CHANNELS))
-        size += -size % (2 * WIDTH)  # whole blocks in either precision
-    else:
-        filters = sum(a * b for a, b in pairwise(CHANNELS))
-        kind, size = PlainBatch, deep.subjects_per_batch(like.device, 5 * n_regions**2 * filters)
-    return [kind(networks[s : s + size], units, like) for s in range(0, n_subjects, size)]
 
 
 def _arrays(*tensors: Tensor) -> list[Array]:

@@ -49,12 +49,15 @@ def cross_diffuse(
     return fused
 
 
-def status_matrices(matrices: Array, divisors: Array | None = None) -> Array:
+def status_matrices(
+    matrices: Array, divisors: Array | None = None, overwrite: bool = False
+) -> Array:
     """Divide each row by its sum, or by its entry in `divisors`, and average with the transpose.
 
     `matrices` is (..., regions, regions), as is the result, and `divisors` is (..., regions).
+    With `overwrite`, the result may take the place of `matrices`.
     """
-    status = np.array(matrices, dtype=np.float64, order="C")
+    status = np.array(matrices, dtype=np.float64, order="C", copy=None if overwrite else True)
     _divide_rows(status, divisors)
     stack = status.reshape(-1, *status.shape[-2:])
     for block in blocks(len(stack), stack[0].size):

@@ -66,7 +66,11 @@ def nearest_mixtures(points: Array, inside: Array, regularization: float) -> Arr
     def loss(weights: Array, shortfalls: Array) -> float:
         return float(ridge * weights[:-1] @ weights[:-1] + shortfalls @ np.maximum(shortfalls, 0))
 
-    weights, shortfalls = np.zeros(rows.shape[1]), np.ones(len(rows))
+    # Start with the class means on their margins, so that about half the points are clear at once.
+    first, second = (side @ points / side.sum() for side in (inside, ~inside))
+    across = 2 * (first - second) / (np.sum((first - second) ** 2) + ridge / len(points))
+    weights = np.append(across, -across @ (first + second) / 2)
+    shortfalls = 1 - rows @ weights
     for _ in range(100):
         target = _ridge_fit(rows[shortfalls > 0], ridge)
         gamma = 1 - rows @ target
@@ -83,10 +87,13 @@ def nearest_mixtures(points: Array, inside: Array, regularization: float) -> Arr
 def _ridge_fit(rows: Array, ridge: float) -> Array:
     """Fit rows · weights ≈ 1, penalising all but the bias, by the smaller of two systems."""
     if not 0 < len(rows) < rows.shape[1]:
-        penalty = np.append(np.full(rows.shape[1] - 1, ridge), 1e-12)
-        return dposv(rows.T @ rows + np.diag(penalty), rows.sum(axis=0))[1]
+        system = rows.T @ rows
+        np.einsum("ii->i", system)[:-1] += ridge
+        system[-1, -1] += 1e-12
+        return dposv(system.T, rows.sum(axis=0), lower=True, overwrite_a=True)[1]
     features, signs = rows[:, :-1], rows[:, -1]
-    system = features @ features.T + ridge * np.eye(len(rows))
-    for_ones, for_signs = dposv(system, np.column_stack([np.ones(len(rows)), signs]))[1].T
+    system, sides = features @ features.T, np.array([np.ones(len(rows)), signs])
+    np.einsum("ii->i", system)[:] += ridge
+    for_ones, for_signs = dposv(system.T, sides.T, lower=True, overwrite_a=True)[1].T
     bias = (signs @ for_ones) / (signs @ for_signs)
     return np.append((for_ones - bias * for_signs) @ features, bias)

@@ -21,6 +21,7 @@ __all__ = ["Similarity", "cluster_means", "cluster_subjects", "learn_similarity"
 WIDTHS = np.array([1.0, 1.25, 1.5, 1.75, 2.0])
 FEWEST, MOST = 10, 30  # the kernels' neighbourhood sizes; the similarity lives on the largest
 ENTROPY = 0.1  # ρ: the larger it is, the more even the kernel weights
+MAX_ROUNDS = 30
 
 
 class Similarity(NamedTuple):
@@ -60,12 +61,13 @@ def cluster_subjects(
     require_subjects(len(features), n_clusters)
     if n_clusters == 1:
         return np.zeros(len(features), dtype=np.intp)
-    learned = learn_similarity(features, n_clusters, n_kernels)
-    return k_means(learned.embedding, n_clusters, random_state)
+    nearest = _nearest(features)
+    del features  # to make room for the kernels
+    return k_means(_learn(*nearest, n_clusters, n_kernels).embedding, n_clusters, random_state)
 
 
 def learn_similarity(
-    features: Array, n_clusters: int, n_kernels: int = 55, max_rounds: int = 30
+    features: Array, n_clusters: int, n_kernels: int = 55, max_rounds: int = MAX_ROUNDS
 ) -> Similarity:
     r"""Learn a similarity :math:`Z`, an embedding :math:`Y` and kernel weights :math:`w`.
 
@@ -75,8 +77,21 @@ def learn_similarity(
         \sum_{s,r} Z_{sr} \Big(\beta Z_{sr} - \sum_l w_l G_l(s, r)
         + \frac{\gamma}{2} \lVert y_s - y_r \rVert^2\Big) + N \rho \sum_l w_l \log w_l.
     """
-    n_subjects = len(features)
-    neighbors, distances = nearest_neighbors(features, min(MOST, n_subjects - 1))
+    return _learn(*_nearest(features), n_clusters, n_kernels, max_rounds)
+
+
+def _nearest(features: Array) -> tuple[Array, Array]:
+    return nearest_neighbors(features, min(MOST, len(features) - 1))
+
+
+def _learn(
+    neighbors: Array,
+    distances: Array,
+    n_clusters: int,
+    n_kernels: int,
+    max_rounds: int = MAX_ROUNDS,
+) -> Similarity:
+    n_subjects = len(neighbors)
     kernels = gaussian_kernels(neighbors, distances, n_kernels)
     weights = np.full(n_kernels, 1 / n_kernels)
     mixed = kernels @ weights

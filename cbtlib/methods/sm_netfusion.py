@@ -80,8 +80,8 @@ class SMNetFusion(TemplateEstimator):
         self.weights_ = kernel_weights(self.centralities_, self.labels_, self.regularization)
         # The mixture stands in for the row sums, so it is given their mean.
         mean_row_sums = affinities.sum(axis=2).mean(axis=1, keepdims=True)
-        status = status_matrices(affinities, self.weights_ @ self.centralities_ * mean_row_sums)
-        del affinities  # as large as the input
+        mixture = self.weights_ @ self.centralities_ * mean_row_sums
+        status = status_matrices(affinities, mixture, overwrite=True)
         return diffuse(status, self.n_neighbors, self.n_iter)
 
 

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import joblib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -34,13 +35,12 @@ plt.rcParams.update(STYLE)  # chapters draw on axes of their own, too
 
 def studies(cohorts: Iterable[Mapping[str, Any]]) -> list[Study]:
     """Every hemisphere of an edition's cohorts, each given as its sources and options to `load`."""
-    return [
-        study
-        for cohort in cohorts
-        for study in load_hemispheres(
-            *cohort["sources"], **{k: v for k, v in cohort.items() if k != "sources"}
-        )
-    ]
+    return [study for cohort in cohorts for study in _hemispheres(**cohort)]
+
+
+def _hemispheres(sources: list[str], pickled: str | None = None, **options: Any) -> list[Study]:
+    """While the book is built, `pickled` is a file with what the sources gave."""
+    return joblib.load(pickled) if pickled else load_hemispheres(*sources, **options)
 
 
 def say(sentence: str) -> None:
