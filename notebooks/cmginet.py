@@ -282,8 +282,8 @@ page.say(
 # %% [markdown]
 # ## Cost
 #
-# Each channel takes two products of $R \times R$ matrices per subject, and five more for the gradient,
-# so an epoch is about $14 N R^3$ multiplications. That is linear in the subjects, but steep in the
+# Each channel takes two products of $R \times R$ matrices per subject, and four more for the gradient,
+# so an epoch is about $12 N R^3$ multiplications. That is linear in the subjects, but steep in the
 # regions: ten times as many cost a thousand times as much. SIMLR's search for neighbours adds
 # $N^2 V R^2$ once. `device="cuda"` trains on a GPU, and `dtype="float32"` trades digits for speed.
 #

@@ -2,12 +2,16 @@
 
 import copy
 import shutil
+from functools import partial
 
 import nbformat
+import numpy as np
 import psutil
 import pytest
+from distributed import LocalCluster
 
-from cbtlib import book
+from cbtlib import book, simulate
+from cbtlib.data import load_hemispheres
 from cbtlib.publishing import editions
 from cbtlib.publishing.chapters import ROOT, Chapter, ChapterError, read
 
@@ -116,3 +120,17 @@ def test_offline_builds_keep_what_they_cannot_rerun(root, monkeypatch, capsys):
     assert editions.publish(root / "out", root) == ["index"]
     assert editions.publish(root / "out", root) == []
     assert "cbtlib" not in read(root / "book/results.ipynb").metadata
+
+
+def test_a_readers_files_are_read_once_and_fitted_on_their_cluster(root, monkeypatch):
+    (root / "notebooks/index.py").write_text(RESULTS)
+    source = root / "networks.npy"
+    np.save(source, simulate(n_subjects=4, n_regions=6, n_views=1).networks[..., 0])
+    studies = load_hemispheres(source)
+    source.unlink()
+    with LocalCluster(host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        monkeypatch.setattr(book, "compare", partial(book.compare, methods="mean"))
+        address = cluster.scheduler_address
+        front = book.build(root / "out", [str(source)], root=root, scheduler=address, studies=studies)
+        assert any(p.state_counts["memory"] for p in cluster.scheduler.task_prefixes.values())
+    assert "There are 8 subjects" in (front.parent / "book/index.html").read_text(encoding="utf-8")

@@ -247,8 +247,14 @@ def test_a_bad_study_is_refused_by_name_before_any_fit(study):
     message = (
         f"{study.subjects[20]}, view {study.views[1]}.*{study.regions[1]} and {study.regions[2]}"
     )
-    with pytest.raises(ValueError, match=message):
-        cbtlib.compare(dataclasses.replace(study, networks=networks), [Largest()])
+    bad = dataclasses.replace(study, networks=networks)
+    for job in (
+        lambda: cbtlib.compare(bad, [Largest()]),
+        lambda: cbtlib.permutation_test("mean", bad),
+        lambda: evaluation.grid_search(bad, "B", [methods.SCA()], {"n_iter": [1]}),
+    ):
+        with pytest.raises(ValueError, match=message):
+            job()
     with pytest.raises(ValueError, match="same name"):
         cbtlib.compare([study, study], "mean")
 

@@ -1,5 +1,6 @@
 """What DGN and cMGI-Net both promise, and the parts they share."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -126,3 +127,50 @@ def test_fitted_estimators_load_without_importing_torch():
     fitted = [method(max_epochs=2).fit(NETWORKS) for method in (methods.DGN, methods.CMGINet)]
     code = "import pickle, sys; pickle.load(sys.stdin.buffer); sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], input=pickle.dumps(fitted), check=True)
+
+
+def test_kernels_for_a_processor_without_wide_registers_give_the_same_templates(tmp_path):
+    code = """
+import sys, numpy as np
+from cbtlib import methods, simulate
+from cbtlib.methods.lanes import WIDTH
+X = simulate(n_subjects=(19, 0), n_regions=43).networks
+fits = [m(max_epochs=6).fit(X) for m in (methods.DGN, methods.CMGINet)]
+fits.append(methods.SMNetFusion().fit(X[..., 0]))
+np.savez(sys.argv[1], width=WIDTH, templates=[fit.template_ for fit in fits])
+"""
+    for name, settings in {"here": {}, "generic": {"NUMBA_CPU_NAME": "generic"}}.items():
+        line = [sys.executable, "-c", code, tmp_path / name]
+        subprocess.run(line, env=os.environ | settings, check=True)
+    here, generic = np.load(tmp_path / "here.npz"), np.load(tmp_path / "generic.npz")
+    assert generic["width"] == 4
+    np.testing.assert_allclose(generic["templates"], here["templates"], rtol=1e-9)
+
+
+def test_a_fit_on_the_cpu_does_not_wait_for_torch_geometric():
+    code = "import sys, cbtlib; cbtlib.methods.DGN(max_epochs=1).fit(cbtlib.simulate(3).networks)"
+    subprocess.run(
+        [sys.executable, "-c", f"{code}; sys.exit('torch_geometric' in sys.modules)"], check=True
+    )
+
+
+@both
+def test_the_gpus_code_keeps_every_tensor_on_its_device(method, monkeypatch):
+    # torch's "meta" device has shapes but no values, and like CUDA it does not mix with the CPU.
+    # What is read back from it here is random.
+    generator, devices = np.random.default_rng(0), set()
+
+    def read_back(tensor):
+        devices.add(tensor.device.type)
+        return torch.from_numpy(np.asarray(generator.random(tensor.shape)))
+
+    to_numpy = torch.Tensor.numpy
+    monkeypatch.setattr(deep, "require_device", lambda name: None)
+    monkeypatch.setattr(deep, "BATCH_BYTES", 10**4)
+    monkeypatch.setattr(torch.Tensor, "cpu", read_back)
+    monkeypatch.setattr(torch.Tensor, "item", lambda tensor: 1.0)
+    monkeypatch.setattr(
+        torch.Tensor, "numpy", lambda t, force=False: to_numpy(read_back(t) if force else t)
+    )
+    assert template(method, NETWORKS[:6], max_epochs=1, device="meta").shape == (9, 9)
+    assert devices == {"meta"}

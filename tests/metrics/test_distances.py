@@ -63,3 +63,14 @@ def test_centeredness_is_the_mean_distance_to_every_view():
 def test_bad_pairs_are_refused(name, first, second, message):
     with pytest.raises(ValueError, match=message):
         getattr(metrics, name)(first, second)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((), (9,)), ((6, 1), (7,)), ((2, 1, 3), (5, 3)), ((3, 1), (1,)), ((0,), ())]
+)
+def test_any_shapes_that_broadcast(shapes):
+    generator = np.random.default_rng(0)
+    a, b = (from_upper(generator.random((*shape, 21))) for shape in shapes)
+    expected = np.linalg.norm(a - b, axis=(-2, -1))
+    assert_allclose(metrics.frobenius(a, b), expected, strict=True)
+    assert_allclose(metrics.frobenius(b, a), expected, strict=True)

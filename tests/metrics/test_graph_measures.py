@@ -216,3 +216,14 @@ def test_bad_parameters_are_refused():
         metrics.katz(PATH, attenuation=1.2)
     with pytest.raises(ValueError, match="resolution"):
         metrics.modularity(PATH, resolution=np.nan)
+
+
+@pytest.mark.parametrize("bridge", [1, 0.1, 1e-3, 1e-6])
+@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
+def test_the_eigenvector_is_exact_however_slowly_power_iteration_would_settle(bridge, unit):
+    modules = np.arange(20) // 10
+    weights = from_upper(np.random.default_rng(0).uniform(0.9, 1.1, 190))
+    weights *= np.where(modules[:, None] == modules, 1, bridge)
+    assert_allclose(
+        metrics.eigenvector(unit * weights), abs(np.linalg.eigh(weights)[1][:, -1]), atol=1e-12
+    )
