@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cbtlib.arrays import Array, Networks, subset
+from cbtlib.arrays import Array, Networks
 from cbtlib.evaluation import parallel
 from cbtlib.evaluation.mkl_svm import mkl_svm_scores
 from cbtlib.evaluation.panels import SCALINGS, Panel, tidy
+from cbtlib.subsets import subset
 
 LEARNER = "MKL-SVM"
 

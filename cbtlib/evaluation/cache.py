@@ -18,6 +18,7 @@ LIBRARY = Path(__file__).parent.parent
 #: What computes results. Editing a figure or a page refits nothing.
 COMPUTING = [
     "arrays.py",
+    "subsets.py",
     "data/*.py",
     "data/*.csv",
     "methods/*.py",

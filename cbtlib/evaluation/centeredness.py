@@ -3,17 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from cbtlib.arrays import (
-    Array,
-    distances_to,
-    from_upper,
-    subject_blocks,
-    subject_mean,
-    subset,
-    upper,
-)
+from cbtlib.arrays import Array, distances_to, from_upper, subject_blocks, subject_mean, upper
 from cbtlib.evaluation import statistics
 from cbtlib.evaluation.panels import SCALINGS, Panel, tidy
+from cbtlib.subsets import subset
 
 
 def correlation(first: Array, second: Array) -> Array:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cbtlib.arrays import Array, Networks, subset, upper
+from cbtlib.arrays import Array, Networks, upper
 from cbtlib.evaluation import parallel
 from cbtlib.evaluation.fitting import fit_subjects
 from cbtlib.methods import Mean, Median
 from cbtlib.methods.base import edge_table
+from cbtlib.subsets import subset
 
 #: Takes counts (resamples, subjects) and its data; gives the templates' edges (resamples, edges).
 Refit = Callable[..., Array]

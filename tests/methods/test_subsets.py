@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cbtlib import methods, simulate
-from cbtlib.arrays import subset
 from cbtlib.evaluation.fitting import fit_subjects
+from cbtlib.subsets import subset
 
 NETWORKS = simulate(n_subjects=12, n_regions=10, n_views=3).networks
 CHOSEN = np.array([20, 3, 3, 7, 0, 15, 16, 9, 22, 11, 3])  # out of order and repeated, as resampled
