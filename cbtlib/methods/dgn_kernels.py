@@ -106,17 +106,38 @@ def _live(
 
 
 @njit(cache=True)
-def messages(
-    x: Array, weight: Array, bias: Array, edges: Array, peaks: Array, views: tuple[int, ...]
-) -> Array:
-    """The sum over all j of x[j] @ relu(weight @ edge(i, j) + bias): (subjects, regions, outputs).
+def _mapped(matrix: Array, vectors: Array) -> Array:
+    """`matrix` applied to each region's channels: (rows of `matrix`, regions, lanes)."""
+    result = zeros_like(vectors, (len(matrix), vectors.shape[1]))
+    for a in range(len(matrix)):
+        for i in range(vectors.shape[1]):
+            total = splat(vectors.dtype.type(0))
+            for b in range(len(vectors)):
+                total = fma(splat(matrix[a, b]), load(vectors, (b, i)), total)
+            store(result, (a, i), total)
+    return result
 
-    `x` is (subjects, regions, inputs), `weight` (inputs, outputs, views), `bias` (inputs, outputs).
+
+@njit(cache=True)
+def messages(
+    x: Array,
+    root: Array,
+    weight: Array,
+    bias: Array,
+    edges: Array,
+    peaks: Array,
+    views: tuple[int, ...],
+) -> Array:
+    """root @ x[i] + Σ_j x[j] @ relu(weight @ edge(i, j) + bias): (subjects, regions, outputs).
+
+    `x` is (subjects, regions, inputs), `root` (outputs, inputs), `weight` (inputs, outputs, views)
+    and `bias` (inputs, outputs).
     """
     n_regions, n_outputs, n_views = x.shape[1], bias.shape[1], len(views)
     result, every = np.empty((len(x), n_regions, n_outputs), x.dtype), np.ones(n_outputs, np.bool_)
     for block in range(len(edges)):
-        sent, received = _to_lanes(x, block), zeros_like(x, (n_outputs, n_regions))
+        sent = _to_lanes(x, block)
+        received = _mapped(root, sent)
         senders, before = _open_regions(sent)
         channels, filters = _live(weight, bias, peaks[block], before[:, -1] > 0, every, 2)
         for i in range(n_regions):  # one row of edges stays in the fastest cache
@@ -161,27 +182,35 @@ def _edges_of(i: int, edges: Array, row: Array, views: tuple[int, ...]) -> None:
 def message_gradients(
     gradient: Array,
     x: Array,
+    root: Array,
     weight: Array,
     bias: Array,
     edges: Array,
     peaks: Array,
     views: tuple[int, ...],
-) -> tuple[Array, Array, Array]:
-    """Carry the `gradient` of the result of `messages` back to `x`, `weight` and `bias`.
+) -> tuple[Array, Array, Array, Array]:
+    """Carry the `gradient` of the result of `messages` back to `x`, `root`, `weight` and `bias`.
 
-    Where an entry is on, it is linear in the edge. So all three follow from two sums over the
+    Where an entry is on, it is linear in the edge. So its share follows from two sums over the
     receivers for which it is on: of their gradients (`plain`), and of those times the edge
-    (`weighted`). Where `x` is zero throughout a block it gets none: its ReLU would drop it.
+    (`weighted`). Where `x` is zero throughout a block that is skipped: its ReLU would drop it.
     """
     n_regions, n_views, zero = x.shape[1], len(views), splat(x.dtype.type(0))
     d_x, d_weight, d_bias = np.empty_like(x), zeros_like(x, weight.shape), zeros_like(x, bias.shape)
     row, to_do = zeros_like(x, (n_regions * n_views,)), np.empty(bias.size, np.uintp)
+    d_root = zeros_like(x, root.shape)
     by_output = weight.transpose(1, 0, 2).copy(), bias.T.copy()
     for block in range(len(edges)):
         sent, wanted = _to_lanes(x, block), _to_lanes(gradient, block)
-        d_sent = zeros_like(x, sent.shape[:2])
+        d_sent = _mapped(root.T, wanted)
         sending, (receivers, before) = _open_regions(sent)[1], _open_regions(wanted)
         outputs, inputs = before[:, -1] > 0, sending[:, -1] > 0
+        for o in range(len(wanted)):
+            for c in range(len(sent)):
+                total = load(d_root, (o, c))
+                for i in range(n_regions * outputs[o]):
+                    total = fma(load(wanted, (o, i)), load(sent, (c, i)), total)
+                store(d_root, (o, c), total)
         channels, filters = _live(*by_output, peaks[block], outputs, inputs, 1)
         for i in range(n_regions):
             _edges_of(i, edges[block], row, views)
@@ -205,7 +234,7 @@ def message_gradients(
                 store(d_weight, (c, o, 0), fma(x_i, weighted, d_slopes))
                 store(d_bias, (c, o), fma(x_i, plain, load(d_bias, (c, o))))
         _from_lanes(d_sent, d_x, block)
-    return d_x, d_weight.sum(axis=3), d_bias.sum(axis=2)
+    return d_x, d_root.sum(axis=2), d_weight.sum(axis=3), d_bias.sum(axis=2)
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

@@ -76,8 +76,8 @@ class FusedBatch:
     def convolve(self, layer: Layer, x: Tensor) -> Tensor:
         linear = layer.nn[0]
         weight, bias = linear.weight.view(*layer.shape, -1), linear.bias.view(layer.shape)
-        messages = _Messages.apply(x, weight, bias, self.edges)
-        return (x @ layer.lin.weight.T).add_(messages, alpha=1 / x.shape[1]).add_(layer.bias)
+        n = x.shape[1]  # dividing the filters turns the sum of messages into their mean
+        return _Messages.apply(x, layer.lin.weight, weight / n, bias / n, self.edges) + layer.bias
 
     @staticmethod
     def loss(z: Tensor, targets: Tensor, samples: Array, view_weights: Tensor) -> Tensor:
@@ -211,8 +211,10 @@ def _arrays(*tensors: Tensor) -> list[Array]:
 
 class _Messages(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, edges: Any) -> Tensor:
-        context.inputs = (*_arrays(x, weight, bias), *edges)
+    def forward(
+        context: Any, x: Tensor, root: Tensor, weight: Tensor, bias: Tensor, edges: Any
+    ) -> Tensor:
+        context.inputs = (*_arrays(x, root, weight, bias), *edges)
         return torch.from_numpy(kernels.messages(*context.inputs))
 
     @staticmethod
