@@ -103,8 +103,7 @@ def _with_four_axes(X: ArrayLike) -> Networks:
 
 def require_non_negative(weights: Array, who: str) -> None:
     """Refuse negative weights on behalf of the method or measure called `who`."""
-    parts = blocks(len(weights), prod(weights.shape[1:]) or 1)
-    if (least := min((weights[part].min(initial=0) for part in parts), default=0)) < 0:
+    if (least := min((block.min() for _, block in subject_blocks(weights)), default=0)) < 0:
         raise ValueError(
             f"{who} needs non-negative weights, but found {least:g}. Load the networks "
             "with negative='absolute' or negative='zero' (--negative on the command line), or use "

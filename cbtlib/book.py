@@ -61,7 +61,7 @@ def build(
             studies = studies or load_hemispheres(*sources, **options)
             _require_subjects(studies)
             cohort = _own_cohort(sources, options, studies, out / "notebooks")
-            # Reading a cohort's surface files takes minutes, so the chapters get it ready-made.
+            # Reading a cohort's surface files is slow, so the chapters get it ready-made.
             cohort.loaded["pickled"] = joblib.dump(studies, str(Path(scratch, "studies")))[0]
         else:
             cohort, to_run, studies = None, everything, []

@@ -21,7 +21,7 @@ class Subset(NDArrayOperatorsMixin):
 
     def __init__(self, networks: np.ndarray, subjects: np.ndarray) -> None:
         self._networks, self._subjects = np.asarray(networks, dtype=np.float64), subjects
-        self.shape = (len(subjects), *networks.shape[1:])
+        self.shape, self.ndim = (len(subjects), *networks.shape[1:]), networks.ndim
 
     def __len__(self) -> int:
         return len(self._subjects)
@@ -33,6 +33,12 @@ class Subset(NDArrayOperatorsMixin):
         if isinstance(who, slice) and any(isinstance(part, np.ndarray) for part in rest):
             subjects = subjects[:, None]  # as in networks[:, rows, columns]
         return self._networks[subjects, *rest]
+
+    def transpose(self, *axes: Any) -> np.ndarray:
+        """Still without a copy if the subjects stay first, as they do in `views_first`."""
+        if axes and np.ravel(axes)[0] == 0:
+            return subset(self._networks.transpose(*axes), self._subjects)
+        return self[:].transpose(*axes)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)

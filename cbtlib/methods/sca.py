@@ -1,8 +1,6 @@
 """SCA: SNF, clustering, averaging."""
 
-import numpy as np
-
-from cbtlib.arrays import Matrix, Networks, subject_blocks, upper, views_first
+from cbtlib.arrays import Matrix, Networks, upper, views_first
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.clustering import cluster_means
 from cbtlib.methods.diffusion import cross_diffuse
@@ -51,9 +49,7 @@ class SCA(TemplateEstimator):
         self.random_state = random_state
 
     def _estimate(self, networks: Networks) -> Matrix:
-        fused = np.empty(networks.shape[:3])
-        for some, block in subject_blocks(networks):
-            fused[some] = cross_diffuse(views_first(block), self.n_neighbors, self.n_iter)
+        fused = cross_diffuse(views_first(networks), self.n_neighbors, self.n_iter)
         self.labels_ = cluster_subjects(upper(fused), self.n_clusters, self.random_state)
         self.cluster_templates_ = cluster_means(fused, self.labels_)
         return self.cluster_templates_.mean(axis=0)

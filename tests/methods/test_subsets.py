@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cbtlib import methods, simulate
+from cbtlib.arrays import views_first
 from cbtlib.evaluation.fitting import fit_subjects
 from cbtlib.subsets import subset
 
@@ -24,6 +25,8 @@ ROWS, COLUMNS = np.triu_indices(10, k=1)
         lambda x: x[:, ROWS, COLUMNS],
         lambda x: x[ROWS, ROWS, COLUMNS],
         lambda x: x[CHOSEN > 8, :, :, 2],
+        lambda x: views_first(x)[1:4],
+        lambda x: x.transpose(3, 0, 1, 2),
         lambda x: x.mean(axis=(0, 3)),  # for whoever edits a built-in method
         lambda x: np.median(2 * x - 1, axis=0),
     ],
