@@ -285,10 +285,10 @@ page.figure(
 # ## Cost
 #
 # The filters are the cost: $36 + 36 \cdot 24 + 24 \cdot 5 = 1020$ entries per edge. With the gradient,
-# an epoch takes about $500 \, (3V + 6) \, N R^2$ multiplications, so it is linear in the subjects. Our
+# an epoch takes up to $500 \, (5V + 2) \, N R^2$ multiplications, so it is linear in the subjects. Our
 # `layer` above stores all the filters, as torch-geometric's `NNConv` does. On the CPU the library
-# never stores them: it computes an entry, uses it and drops it, and skips the channels that a ReLU has closed.
-# `device="cuda"` runs `NNConv` itself on a GPU, and `dtype="float32"` trades digits for speed.
+# never stores them: it computes an entry, uses it and drops it, and skips the channels that a ReLU
+# has closed. `device="cuda"` runs `NNConv` itself on a GPU, and `dtype="float32"` trades digits for speed.
 #
 # ## Where it fails
 #
