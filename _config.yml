@@ -18,7 +18,7 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx-mathjax-offline
-    - cbtlib.publishing.references
+    - cbtlib.publishing.links
     - cbtlib.publishing.website
   config:
     autodoc_typehints: none

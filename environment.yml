@@ -25,6 +25,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2.2
   - papermill>=2.6
+  - platformdirs>=4
   - pooch>=1.8
   - psutil>=5.9
   - pytest

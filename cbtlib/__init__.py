@@ -3,17 +3,13 @@
 Everything is imported on first use, so that the command line answers at once.
 """
 
-import warnings
 from importlib import import_module
 from typing import Any
 
 # Imported first, so that the cache knows the source that this process really runs.
-from cbtlib._runtime import source  # noqa: F401
+from cbtlib._runtime import source
 
 __version__ = "0.2.0"
-
-# Our dependencies look for a notebook widget that we never use, and would say so in every chapter.
-warnings.filterwarnings("ignore", "IProgress not found")
 
 _HOMES = {
     "Study": "data",

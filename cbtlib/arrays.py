@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,14 @@ def require_whole(name: str, value: object, least: int = 1) -> None:
         raise ValueError(f"{name} must be a whole number ≥ {least}, not {value!r}.")
 
 
+def require_number(name: str, value: Any, within: str = "(0, inf)") -> None:
+    """Refuse a setting outside an interval, such as "[0, 1)". Square brackets include their end."""
+    low, high = map(float, within[1:-1].split(","))
+    ends = [end for end, bracket in [(low, within[0]), (high, within[-1])] if bracket in "[]"]
+    if not (isinstance(value, Real) and (low < float(value) < high or value in ends)):
+        raise ValueError(f"{name} must be a number in {within}, not {value!r}.")
+
+
 def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
     """Refuse a setting that is not one of its `choices`."""
     if value not in choices:
@@ -150,15 +159,23 @@ def views_first(networks: Networks) -> Array:
     return np.moveaxis(networks, -1, 1)
 
 
+def layers(template: Matrix) -> Array:
+    """A template as (layers, regions, regions): one layer, or one for each view."""
+    return np.moveaxis(np.atleast_3d(template), -1, 0)
+
+
 def distances_to(template: Matrix, networks: Networks) -> Array:
     """Frobenius distance from `template` to each view of each subject: (subjects, views).
 
     Each view of a (regions, regions, views) template is measured against the same view only.
     """
-    template = np.moveaxis(np.atleast_3d(template), -1, 0)
+    sizes = zip(["regions", "views"], np.shape(template)[1:], networks.shape[2:], strict=False)
+    for what, ours, theirs in sizes:
+        if ours != theirs:
+            raise ValueError(f"The template has {ours} {what}, but these networks have {theirs}.")
     squared = np.empty((len(networks), networks.shape[3]))
     for some in blocks(len(networks), prod(networks.shape[1:])):
-        gaps = np.subtract(views_first(networks[some]), template, order="C")
+        gaps = np.subtract(views_first(networks[some]), layers(template), order="C")
         gaps = gaps.reshape(*gaps.shape[:2], -1)
         squared[some] = np.vecdot(gaps, gaps)
     return np.sqrt(squared)

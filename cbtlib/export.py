@@ -12,16 +12,17 @@ import numpy as np
 import pandas as pd
 
 import cbtlib
-from cbtlib import provenance
+from cbtlib._runtime.cache import versions
 from cbtlib._runtime.limits import require_memory
 from cbtlib._runtime.output import Manifest, output_folder, read_manifest, write_csv
 from cbtlib._runtime.parallel import run
-from cbtlib.arrays import Array, Networks, distances_to, upper, views_first
+from cbtlib.arrays import Array, Networks, distances_to, layers, upper, views_first
 from cbtlib.data import Study
+from cbtlib.data.privacy import require_anonymous
 from cbtlib.data.study import listed
 from cbtlib.evaluation import correlation
-from cbtlib.evaluation.fitting import families, fit_subjects, label, layers
-from cbtlib.privacy import require_anonymous
+from cbtlib.evaluation.fitting import fit_subjects, label, views_for
+from cbtlib.report import provenance
 from cbtlib.report.prose import listing
 
 SUFFIXES = (".csv", ".tsv", ".npy", ".npz", ".mat", ".graphml", ".edge")
@@ -48,7 +49,7 @@ def fit_to_files(
     if out.suffix.lower() not in SUFFIXES:
         raise ValueError(f"Cannot write {out}: its name must end in one of {', '.join(SUFFIXES)}.")
     require_anonymous(study := study.checked())
-    name, views = label(estimator), study.views_for("multi-view" in families(estimator))
+    name, views = label(estimator), views_for(estimator, study)
     files = _file_names(out, study, group)
     members = [members_of(study, each) for each in files.values()]
     copies = 1 + 3 * (1 if n_jobs == 1 else sum(map(len, members)) / len(study.subjects))
@@ -80,7 +81,7 @@ def fit_to_files(
             )
         holds |= _write_methods(study, estimator, record, sources, staging / out.name)
         holds[path := staging / f"{out.name}.json"] = "the record of how they were made"
-        path.write_text(json.dumps(record, indent=1, default=_plain) + "\n", "utf-8")
+        path.write_text(json.dumps(record, indent=1, default=_for_json) + "\n", "utf-8")
     return {out.parent / path.name: text for path, text in holds.items()}
 
 
@@ -160,11 +161,11 @@ def _record(study: Study, estimator: Any, views: slice) -> dict[str, Any]:
         "views": study.views[views],
         "view_scales": study.view_scales[views],
         "n_left_out": len(study.left_out),
-        "versions": provenance.versions(),
+        "versions": versions(),
     }
 
 
-def _plain(value: Any) -> Any:
+def _for_json(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
 
 

@@ -153,7 +153,7 @@ page.say(f"By hand, $L = {D:.1f} + 25 \\times {K:.2f} = {library:.1f}$, as in th
 
 # %%
 settings = [(beta, state) for beta in (0, 5, 25, 100, 400) for state in (0, 1)]
-templates = fit_templates([(methods.MGNNet(b, random_state=s), networks) for b, s in settings])
+templates = fit_templates([(methods.MGNNet(beta=b, random_state=s), networks) for b, s in settings])
 
 
 def scores(template):

@@ -15,9 +15,10 @@ n_jobs = 1
 # %%
 import pandas as pd
 
+import cbtlib
 from cbtlib import evaluation, methods, page, plots
 
-studies = page.studies(cohorts)
+studies = cbtlib.data.load_cohorts(cohorts)
 estimators = [method() for method in methods.COMPARED if method.origin == "survey"]
 
 # %% [markdown]

@@ -298,7 +298,7 @@ page.say(
 # explains. First, how well is each group's template known?
 
 # %%
-studies = page.studies(cohorts)
+studies = cbtlib.data.load_cohorts(cohorts)
 intervals = {
     (study, group): cbtlib.bootstrap(methods.Mean(), study[study.groups == group])
     for study in studies

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import pickle
+import platform
 import re
 import sys
 import time
@@ -16,12 +17,13 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import numpy as np
-import pooch
+from platformdirs import user_cache_path
 
+from cbtlib import __version__
 from cbtlib._runtime import source
 
 #: The packages that compute results, and their names on PyPI.
@@ -33,28 +35,17 @@ LIMIT = 2e9
 _allowance: Counter[Path] = Counter()
 
 
-class Key(NamedTuple):
-    """The name of a stored result, and the source files that it depends on."""
-
-    name: str
-    files: frozenset[Path]
-
-
 def folder() -> Path:
     """`CBTLIB_CACHE`, or else a folder in the user's cache."""
-    return Path(os.environ.get("CBTLIB_CACHE") or pooch.os_cache("cbtlib") / "results")
+    return Path(os.environ.get("CBTLIB_CACHE") or user_cache_path("cbtlib") / "results")
 
 
-class _CodeFinder(pickle.Pickler):
-    """Visits everything inside an argument, and notes the classes and functions of ours.
+class _Inspector(pickle.Pickler):
+    """Visits everything inside an argument, and raises PicklingError if it may not be stored.
 
     A reader's own code can change in ways that we cannot see, and without a seed every fit is
-    meant to be a new draw. Either raises PicklingError, so that the result is not stored.
+    meant to be a new draw.
     """
-
-    def __init__(self) -> None:
-        super().__init__(io.BytesIO())
-        self.found: set[source.Name] = set()
 
     def persistent_id(self, value: Any) -> str | None:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -63,42 +54,39 @@ class _CodeFinder(pickle.Pickler):
             if not isinstance(getattr(value, "random_state", 0), int | np.integer):
                 raise pickle.PicklingError
         elif callable(value) and hasattr(value, "__qualname__") and type(value) is not MethodType:
-            module = tuple((getattr(value, "__module__", None) or "builtins").split("."))
-            if module[0] == "cbtlib":
-                self.found.add((*module, value.__qualname__.partition(".")[0]))
-            elif module[0] not in DEPENDENCIES and module[0] not in sys.stdlib_module_names:
+            package = (getattr(value, "__module__", None) or "builtins").partition(".")[0]
+            if package not in {"cbtlib", *DEPENDENCIES} and package not in sys.stdlib_module_names:
                 raise pickle.PicklingError
             return "code"
         return None
 
 
-def keys(function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Key | None]:
+def keys(function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Iterator[str | None]:
     """One key per call of `function`, or None where a stored result could go stale."""
-    seen: dict[int, tuple[str, set[source.Name]]] = {}  # Tasks share their large arguments.
+    hashes: dict[int, str] = {}  # Tasks share their large arguments.
     for task in tasks:
         try:
             for value in (function, *task):
-                if id(value) not in seen:
-                    (finder := _CodeFinder()).dump(value)
-                    seen[id(value)] = joblib.hash(value, coerce_mmap=True), finder.found
+                if id(value) not in hashes:
+                    _Inspector(io.BytesIO()).dump(value)
+                    hashes[id(value)] = joblib.hash(value, coerce_mmap=True)
         except (pickle.PicklingError, TypeError):
             yield None
             continue
-        values, names = zip(*(seen[id(value)] for value in (function, *task)), strict=True)
-        code = [source.reach(name) for name in sorted(set().union(*names))]
-        text = " ".join([_versions(), *values, *(digest for digest, _ in code)])
-        files = frozenset().union(*(files for _, files in code))
-        yield Key(hashlib.sha256(text.encode()).hexdigest(), files)
+        text = repr([source.DIGEST, versions(), *(hashes[id(v)] for v in (function, *task))])
+        yield hashlib.sha256(text.encode()).hexdigest()
 
 
 @cache
-def _versions() -> str:
-    return repr([version(name) for name in DEPENDENCIES.values()])
+def versions() -> dict[str, str]:
+    """The versions of everything that computes a result."""
+    ours = {"cbtlib": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in DEPENDENCIES.values()}
 
 
-def read(key: Key) -> Any:
+def read(key: str) -> Any:
     """The stored result. Raises KeyError if there is none, or if it is damaged."""
-    path = folder() / key.name
+    path = folder() / key
     try:
         stored = path.read_bytes()
     except OSError as error:
@@ -110,15 +98,15 @@ def read(key: Key) -> Any:
     return pickle.loads(stored[32:])
 
 
-def write(key: Key, result: Any) -> None:
+def write(key: str, result: Any) -> None:
     """Store a result, so that no reader ever sees a part of it. A failure is only a warning."""
-    if source.edited(key.files):
+    if source.edited():
         return  # A worker, or a late import, may have run the new code.
-    payload, partial = pickle.dumps(result), folder() / f"{key.name}.{uuid.uuid4().hex}"
+    payload, partial = pickle.dumps(result), folder() / f"{key}.{uuid.uuid4().hex}"
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         partial.write_bytes(_checksum(key, payload) + payload)
-        partial.replace(folder() / key.name)
+        partial.replace(folder() / key)
         _allowance[folder()] -= len(payload)
         if _allowance[folder()] < 0:
             _allowance[folder()] = int(LIMIT / 20)
@@ -133,8 +121,8 @@ def write(key: Key, result: Any) -> None:
         )
 
 
-def _checksum(key: Key, payload: bytes) -> bytes:
-    return hashlib.sha256(key.name.encode() + payload).digest()
+def _checksum(key: str, payload: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + payload).digest()
 
 
 def _trim(room: float) -> None:

@@ -3,5 +3,3 @@
 from cbtlib.analysis.adjustment import Adjust, ComBat
 from cbtlib.analysis.difference import GroupDifference, group_difference
 from cbtlib.analysis.reference import Reference
-
-__all__ = ["Adjust", "ComBat", "GroupDifference", "Reference", "group_difference"]

@@ -20,8 +20,8 @@ from cbtlib.analysis.linear_model import (
     shuffled_statistics,
 )
 from cbtlib.analysis.shuffles import Pair, pairs_of, pooled, region_tests
-from cbtlib.arrays import Array, blocks, require_whole
-from cbtlib.data import Study
+from cbtlib.arrays import Array, blocks, require_number, require_whole
+from cbtlib.data.study import Study, all_checked
 
 Columns = dict[str, Array]
 EFFECTS = ("difference", "d", "t")
@@ -114,8 +114,7 @@ def group_difference(
     """
     require_whole("n_permutations", n_permutations)
     require_whole("random_state", random_state, 0)
-    if not 0 < threshold < np.inf:
-        raise ValueError(f"threshold must be a positive t, such as 3.1, not {threshold!r}.")
+    require_number("threshold", threshold)
     studies, notes = _aligned(study)
     pairs, tables = pairs_of(studies[0], groups), []
     settings = {"n_permutations": n_permutations, "threshold": threshold, "seed": random_state}
@@ -139,10 +138,7 @@ def group_difference(
 
 def _aligned(given: Study | Sequence[Study]) -> tuple[list[Study], list[str]]:
     """The hemispheres with the same subjects in the same order, and a note if any were dropped."""
-    studies: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
-    if not studies or not all(isinstance(study, Study) for study in studies):
-        raise ValueError("Give a Study, or a list with one for each hemisphere: see cbtlib.load.")
-    aligned, notes = [study.checked() for study in studies], []
+    aligned, notes = all_checked(given, "group_difference"), []
     if len({study.hemisphere for study in aligned}) < len(aligned):
         raise ValueError("The studies must be different hemispheres of one cohort.")
     if not all(np.array_equal(study.subjects, aligned[0].subjects) for study in aligned):

@@ -16,17 +16,15 @@ from cbtlib._runtime.limits import require_memory
 from cbtlib.analysis.covariates import Covariates, Design, column
 from cbtlib.analysis.shuffles import Shuffler
 from cbtlib.arrays import TIE, Array, from_upper, views_first
-from cbtlib.data import Study
 from cbtlib.data.names import MEASURE
-from cbtlib.data.study import listed
+from cbtlib.data.privacy import SMALLEST_GROUP
+from cbtlib.data.study import Study, listed, one_checked
 
 #: The version of the file's layout.
 FORMAT = 1
 #: What the file holds: these as arrays, and the rest in a JSON header.
 ARRAYS = ("coefficients", "spread", "deviations", "sizes")
 HEADER = ("regions", "views", "view_scales", "hemisphere", "kind", "treatments", "simulated")
-#: No mean is kept of fewer families than this, since it would come close to one person's network.
-FEWEST = 3
 #: Weights that are this many times too large or too small are taken to be in other units.
 OTHER_UNITS = 4
 #: Files may have been given these treatments before they were loaded, so a study that does not
@@ -63,7 +61,7 @@ class Reference(BaseEstimator):
 
     def fit(self, study: Study) -> Self:
         """Fit on all the subjects of `study`, such as a cohort's controls."""
-        study = _checked(study)
+        study = one_checked(study, "Reference")
         people = study.participants
         design = Design.learn(people, self.covariates)
         matrix, families = design.matrix(people), Shuffler(people.filter(["family"])).families
@@ -72,7 +70,7 @@ class Reference(BaseEstimator):
         weights = _weights(study, study.regions, study.views)
         self.sizes_: Array = np.median(np.abs(weights).mean(axis=2), axis=0)
         # An edge that hardly anyone has would give their weights away, and has no usable spread.
-        weights *= np.count_nonzero(weights, axis=0) >= FEWEST
+        weights *= np.count_nonzero(weights, axis=0) >= SMALLEST_GROUP
         self.coefficients_: Array = np.tensordot(np.linalg.pinv(matrix), weights, 1)
         residuals = weights - np.tensordot(matrix, self.coefficients_, 1)
         lengths = np.linalg.norm(residuals, axis=0)
@@ -129,7 +127,7 @@ class Reference(BaseEstimator):
 
     def _deviations(self, study: Study) -> tuple[Array, Array]:
         check_is_fitted(self)
-        study = _checked(study)
+        study = one_checked(study, "Reference")
         if len(study.views) == len(self.views_) == 1 and not _are_measures(
             *study.views, *self.views_
         ):
@@ -233,12 +231,6 @@ def _are_measures(*views: str) -> bool:
     return all(MEASURE.fullmatch(view) and view != "view1" for view in views)
 
 
-def _checked(study: Study) -> Study:
-    if not isinstance(study, Study):
-        raise ValueError("A reference takes one Study. For a whole brain, load hemisphere='both'.")
-    return study.checked()
-
-
 def _weights(study: Study, regions: tuple[str, ...], views: tuple[str, ...]) -> Array:
     """The edges in the files' units and in this order of names: (subjects, views, edges)."""
     order = pd.Index(study.regions).get_indexer(pd.Index(regions))
@@ -274,11 +266,11 @@ def _require_crowds(people: pd.DataFrame, design: Design, families: Array) -> No
         raise ValueError(f"A reference needs 10 unrelated subjects; found {n_families}.")
     for name, term in design.terms.items():
         counts = pd.Series(families).groupby(column(people, name)).nunique()
-        if (isinstance(term, list) or len(counts) == 2) and counts.min() < FEWEST:
+        if (isinstance(term, list) or len(counts) == 2) and counts.min() < SMALLEST_GROUP:
             raise ValueError(
-                f"Fewer than {FEWEST} unrelated subjects have the {name} "
-                f"{listed(counts.index[counts < FEWEST])}, so the reference would give their "
-                f"networks away. Leave out those subjects, or the covariate {name!r}."
+                f"Fewer than {SMALLEST_GROUP} unrelated subjects have the {name} "
+                f"{listed(counts.index[counts < SMALLEST_GROUP])}, so the reference would give "
+                f"their networks away. Leave out those subjects, or the covariate {name!r}."
             )
     basis = np.linalg.qr(design.matrix(people))[0]
     for own in _members(families):

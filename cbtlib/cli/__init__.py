@@ -9,8 +9,6 @@ import sys
 from cbtlib.cli import commands, group_commands
 from cbtlib.cli.program import app
 
-__all__ = ["app", "commands", "group_commands", "main"]
-
 
 def main() -> None:
     """Run the command in ``sys.argv``."""

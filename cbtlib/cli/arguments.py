@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 import cbtlib
 from cbtlib._runtime.source import LIBRARY
-from cbtlib.cli.program import say
+from cbtlib.cli.program import tell
 
 
 def text_option(metavar: str, text: str, *names: str) -> Any:
@@ -26,10 +26,10 @@ def declared(package: str, pattern: str) -> str:
     return ", ".join(name.lower().replace(" ", "-") for name in names)
 
 
-METHODS = declared("methods", r'^    label = "(.+)"')
-CRITERIA = declared("evaluation", r'^[A-Z_]+ = Criterion\(\s*name="(\w+)"')
-PURPOSES = declared("evaluation", r'^    "(\w+)": Purpose\(')
-METHOD_HELP = f"{METHODS}; any NAME-per-view; or your own package.module:Class."
+METHOD_NAMES = declared("methods", r'^    label = "(.+)"')
+CRITERION_NAMES = declared("evaluation", r'^[A-Z_]+ = Criterion\(\s*name="(\w+)"')
+PURPOSE_NAMES = declared("evaluation", r'^    "(\w+)": Purpose\(')
+METHOD_HELP = f"{METHOD_NAMES}; any NAME-per-view; or your own package.module:Class."
 SOURCES = Argument(
     metavar="SOURCE",
     show_default=False,
@@ -40,7 +40,7 @@ Text = str | None
 Loading = dict[str, Any]
 Sources = Annotated[list[str], SOURCES]
 Folder = Annotated[Path, text_option("DIR", "The folder to write into.")]
-Methods = Annotated[
+MethodList = Annotated[
     Text, text_option("A,B", f"By default the survey's and the baselines. {METHOD_HELP}")
 ]
 Settings = Annotated[
@@ -48,7 +48,7 @@ Settings = Annotated[
     text_option("[METHOD.]NAME=VALUE", "A parameter of a method. Repeatable.", "--set"),
 ]
 Harmonise = Annotated[bool, Option("--harmonise", help="Remove the sites' effects by ComBat.")]
-Covariates = Annotated[Text, text_option("A,B", "Columns of the participants to allow for.")]
+CovariateList = Annotated[Text, text_option("A,B", "Columns of the participants to allow for.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random step.")]
 Jobs = Annotated[int, Option(metavar="N", help="Worker processes; -1 is one for each core.")]
 Scheduler = Annotated[Text, text_option("ADDRESS", "Run on this Dask scheduler's cluster.")]
@@ -61,15 +61,15 @@ def items(text: str | None) -> list[str]:
 
 def studies_in(sources: list[str], loading: Loading, both: bool = True) -> list[Any]:
     """Load each hemisphere, or only the first; say what was found; and refuse a tiny group."""
-    from cbtlib.privacy import SMALLEST_GROUP, require_anonymous
+    from cbtlib.data.privacy import SMALLEST_GROUP, require_anonymous
 
     data = cbtlib.data
     found = data.load_hemispheres(*sources, **loading) if both else [data.load(*sources, **loading)]
     for study in found:
-        say(study.summary())
+        tell(study.summary())
         require_anonymous(study)
         if 0 < len(study.left_out) < SMALLEST_GROUP and len(set(study.groups)) > 1:
-            say(
+            tell(
                 "  note      publish no other result that includes those left out: "
                 "the difference would give them away"
             )
@@ -87,9 +87,9 @@ def steps_for(harmonise: bool, covariates: Text = None, at: list[str] | None = N
 
 def estimators_for(names: list[str], seed: int, settings: list[str] | None) -> dict[str, Any]:
     """The named methods, seeded, with each setting given to its method or to all that take it."""
-    from cbtlib.data.names import plain
+    from cbtlib.data.names import simple
     from cbtlib.evaluation.fitting import estimator_for, label, named
-    from cbtlib.provenance import parameters
+    from cbtlib.report.provenance import parameters
 
     if any(":" in name for name in names):
         # As with python -m, a module in the current folder is found, by the book's kernels too.
@@ -99,12 +99,12 @@ def estimators_for(names: list[str], seed: int, settings: list[str] | None) -> d
     defaults = [estimator_for(name) for name in names]
     known = [parameters(estimator) for estimator in defaults]
     chosen = [{"random_state": seed} if "random_state" in each else {} for each in known]
-    spellings = [{"", plain(n), plain(label(e))} for n, e in zip(names, defaults, strict=True)]
+    spellings = [{"", simple(n), simple(label(e))} for n, e in zip(names, defaults, strict=True)]
     for setting in settings or []:
         target, value = _assignment(setting)
         owner, _, parameter = target.rpartition(".")
         takers = [
-            n for n, has in enumerate(known) if parameter in has and plain(owner) in spellings[n]
+            n for n, has in enumerate(known) if parameter in has and simple(owner) in spellings[n]
         ]
         if not takers:
             offers = (", ".join(f"{k}={v}" for k, v in each.items()) or "nothing" for each in known)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import cbtlib
 from cbtlib.cli import arguments as given
 from cbtlib.cli.arguments import Text, items, text_option
-from cbtlib.cli.program import command, results_folder, say
+from cbtlib.cli.program import command, results_folder, tell
 
 RELATION = (
     "    correlation with the mean network {correlation_with_mean:.2f}; distance {distance:.4g} "
@@ -29,7 +29,8 @@ def fit(
         Text, text_option("NAME", f"By default what suits the data. {given.METHOD_HELP}")
     ] = None,
     purpose: Annotated[
-        Text, text_option("WORD", f"Without --method, what to choose it for: {given.PURPOSES}.")
+        Text,
+        text_option("WORD", f"Without --method, what to choose it for: {given.PURPOSE_NAMES}."),
     ] = None,
     settings: given.Settings = None,
     group: Annotated[
@@ -37,7 +38,7 @@ def fit(
     ] = None,
     picture: Annotated[bool, Option("--picture", help="Also draw each template, as PNG.")] = False,
     harmonise: given.Harmonise = False,
-    covariates: given.Covariates = None,
+    covariates: given.CovariateList = None,
     at: Annotated[
         list[str] | None,
         text_option("NAME=VALUE", "The template at this value, as in age=12. Repeatable."),
@@ -56,7 +57,7 @@ def fit(
     """
     from cbtlib.evaluation.advice import recommend
     from cbtlib.export import fit_to_files
-    from cbtlib.provenance import parameters
+    from cbtlib.report.provenance import parameters
 
     if settings and not method:
         raise ValueError("--set needs --method, to say whose parameter it is.")
@@ -67,12 +68,12 @@ def fit(
     (study,) = given.studies_in(sources, loading, both=False)
     for step in steps:
         study = step.fit(study).transform(study)
-        say(f"  adjusted  {study.choices[-1]}")
+        tell(f"  adjusted  {study.choices[-1]}")
     if chosen:
         (estimator,), reason = chosen.values(), None
     else:
         estimator, reason = recommend(study, purpose or "typical")
-        say(f"No --method is given, so it is {estimator.label}. {reason}")
+        tell(f"No --method is given, so it is {estimator.label}. {reason}")
     record = {"seed": parameters(estimator).get("random_state", seed), "advice": reason}
     record |= {key: loading.get(key) for key in ("group_by", "atlas", "negative", "sites")}
     if not scheduler and (group or len(set(study.groups)) == 1 or study.networks.nbytes < 1e7):
@@ -83,11 +84,11 @@ def fit(
     made = json.loads(Path(f"{out}.json").expanduser().read_text("utf-8"))["templates"]
     relations = {entry["file"]: RELATION.format(**entry) for entry in made}
     for path, contents in written.items():
-        say(f"Wrote {path} ({contents})\n{relations.get(path.name, '')}".rstrip())
+        tell(f"Wrote {path} ({contents})\n{relations.get(path.name, '')}".rstrip())
     if min(entry["correlation_with_mean"] for entry in made) < 0.5:
-        say("Warning: a template is little like the mean network. Look at it before use.", True)
+        tell("Warning: a template is little like the mean network. Look at it before use.", True)
     if out.suffix.lower() == ".edge" and ".node" not in {path.suffix for path in written}:
-        say("For a .node file too, give the regions' --coordinates.")
+        tell("For a .node file too, give the regions' --coordinates.")
 
 
 @command
@@ -95,9 +96,11 @@ def compare(
     sources: given.Sources,
     loading: given.Loading,
     out: given.Folder,
-    methods: given.Methods = None,
+    methods: given.MethodList = None,
     settings: given.Settings = None,
-    criteria: Annotated[Text, text_option("A,B", f"By default all: {given.CRITERIA}.")] = None,
+    criteria: Annotated[
+        Text, text_option("A,B", f"By default all: {given.CRITERION_NAMES}.")
+    ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Cross-validation folds.")] = 5,
     seeds: Annotated[int, Option(min=1, metavar="N", help="Repeat with this many seeds.")] = 1,
     harmonise: given.Harmonise = False,
@@ -112,8 +115,9 @@ def compare(
       cbtlib compare subjects/ --participants participants.tsv --group-by sex --out results
       cbtlib compare abide --methods mine:Trimmed,dgn,mean --set trim=0.2 --seeds 3 --out results
     """
-    from cbtlib import evaluation, provenance, report
+    from cbtlib import evaluation, report
     from cbtlib._runtime.output import write_csv
+    from cbtlib.report import provenance
 
     estimators = _compared(methods, seed, settings)
     wanted = [word.replace("-", "_") for word in items(criteria)] or None
@@ -123,7 +127,7 @@ def compare(
             result = cbtlib.compare(
                 studies, estimators, wanted, folds, jobs, seed, steps=steps, n_seeds=seeds
             )
-        say("Drawing the figures")
+        tell("Drawing the figures")
         report.write(result, staging)
         write_csv(evaluation.score_table(result), staging / "scores.csv")
         provenance.write_methods(staging, studies, *provenance.of_comparison(result), sources)
@@ -140,7 +144,7 @@ def book(
     loading: given.Loading,
     sources: Annotated[list[str] | None, given.SOURCES] = None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the book.")] = Path("cbt-book"),
-    methods: given.Methods = None,
+    methods: given.MethodList = None,
     settings: given.Settings = None,
     harmonise: given.Harmonise = False,
     jobs: given.Jobs = -1,
@@ -162,9 +166,9 @@ def book(
         chosen["studies"] = given.studies_in(sources, loading)
         chosen["steps"] = given.steps_for(harmonise) or None
     else:
-        say("No SOURCE is given, so the results are those of the open cohorts.")
+        tell("No SOURCE is given, so the results are those of the open cohorts.")
     front = build(out, sources or None, loading, jobs, **chosen)
-    say(f"Wrote the book: open {front}")
+    tell(f"Wrote the book: open {front}")
 
 
 @command
@@ -182,7 +186,7 @@ def notebooks(
     from cbtlib.publishing import classroom
 
     classroom.notebooks(out, solutions)
-    say(f"Wrote the notebooks: open them with jupyter lab {out}")
+    tell(f"Wrote the notebooks: open them with jupyter lab {out}")
 
 
 @command
@@ -202,4 +206,4 @@ def grade(
 
     with output_folder(out.parent, [out.name], owner=f"grade-{out.name}") as staging:
         write_csv(classroom.grade(submissions, seed), staging / out.name)
-    say(f"Wrote {out}")
+    tell(f"Wrote {out}")

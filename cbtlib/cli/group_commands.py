@@ -8,7 +8,7 @@ from typer import Option
 import cbtlib
 from cbtlib.cli import arguments as given
 from cbtlib.cli.arguments import Text, items, text_option
-from cbtlib.cli.program import command, results_folder, say
+from cbtlib.cli.program import command, results_folder, tell
 
 
 @command
@@ -16,7 +16,7 @@ def test(
     sources: given.Sources,
     loading: given.Loading,
     out: given.Folder,
-    covariates: given.Covariates = None,
+    covariates: given.CovariateList = None,
     groups: Annotated[Text, text_option("A,B", "The groups to compare. By default all.")] = None,
     permutations: Annotated[int, Option(min=1, metavar="N", help="How many shuffles.")] = 5000,
     threshold: Annotated[
@@ -33,15 +33,15 @@ def test(
       cbtlib test subjects/ --participants participants.tsv --group-by diagnosis \\
           --covariates site,age,sex --out findings
     """
-    from cbtlib.provenance import write_methods
     from cbtlib.report.group_studies import describe, write_difference
+    from cbtlib.report.provenance import write_methods
 
     studies = given.studies_in(sources, loading)
     settings = (items(covariates), items(groups) or None, permutations, threshold, jobs, seed)
     with results_folder(out, "test") as staging:
         with cbtlib.evaluation.cluster(scheduler):
             found = cbtlib.analysis.group_difference(studies, *settings)
-        say(found)
+        tell(found)
         table = write_difference(found, staging)
         caption = "The regions' tests. The adjusted p-values are family-wise."
         write_methods(staging, found.studies, describe(found), table, caption, sources)
@@ -53,7 +53,7 @@ def reference(
     loading: given.Loading,
     out: Annotated[Path, text_option("FILE", "An .npz file for the reference.")],
     group: Annotated[Text, text_option("G", "Only this group, such as the controls.")] = None,
-    covariates: given.Covariates = None,
+    covariates: given.CovariateList = None,
 ) -> None:
     """Fit and save what to expect of a person, for cbtlib score.
 
@@ -65,8 +65,8 @@ def reference(
 
     from cbtlib._runtime.output import output_folder
     from cbtlib.export import members_of
-    from cbtlib.provenance import write_methods
     from cbtlib.report.group_studies import describe
+    from cbtlib.report.provenance import write_methods
 
     if out.suffix.lower() != ".npz":
         raise ValueError(f"Cannot write {out}: its name must end in .npz.")
@@ -79,7 +79,7 @@ def reference(
         table = pd.DataFrame({"percentile": 100 * usual.index, "deviation": usual.array})
         caption = "The reference subjects' own deviations, each from a model fitted without them."
         write_methods(staging, [study], describe(fitted), table, caption, sources, f"{out.name}.")
-    say(f"{fitted.summary()}\nWrote {out}, and a methods paragraph in {out}.methods.md")
+    tell(f"{fitted.summary()}\nWrote {out}, and a methods paragraph in {out}.methods.md")
 
 
 @command
@@ -99,17 +99,17 @@ def score(
       cbtlib score new/ --participants new.tsv --reference controls.npz --out scores
     """
     from cbtlib.data.names import ALIASES
-    from cbtlib.provenance import write_methods
     from cbtlib.report.group_studies import describe, write_scores
+    from cbtlib.report.provenance import write_methods
 
     fitted = cbtlib.analysis.Reference.load(reference)
     alike: given.Loading = {"hemisphere": fitted.hemisphere_ or None}
     if set(fitted.views_) <= set(ALIASES):  # Files of regional values often hold more measures.
         alike["measures"] = fitted.views_
     study = cbtlib.load(*sources, **alike | loading)
-    say(f"{study.summary()}\n{fitted.summary()}")
+    tell(f"{study.summary()}\n{fitted.summary()}")
     with results_folder(out, "score") as staging:
         table = write_scores(fitted, study, staging).nlargest(25, "deviation")
         caption = f"The largest deviations among {len(study.subjects)}. They are not diagnoses."
         write_methods(staging, [study], describe(fitted), table, caption, sources)
-    say("These files are about individuals and name them: keep them as you keep the data.")
+    tell("These files are about individuals and name them: keep them as you keep the data.")

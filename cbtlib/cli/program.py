@@ -24,7 +24,7 @@ app = typer.Typer(
 )
 
 
-def say(text: object, error: bool = False) -> None:
+def tell(text: object, error: bool = False) -> None:
     """Print, showing as text any control character that came from a user's file."""
     shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
     typer.echo("".join(shown), err=error)
@@ -34,11 +34,11 @@ def say(text: object, error: bool = False) -> None:
 def results_folder(out: Path, owner: str) -> Iterator[Path]:
     """`output_folder` for a command that writes a summary and a methods paragraph."""
     from cbtlib._runtime.output import output_folder
-    from cbtlib.provenance import FILES
+    from cbtlib.report.provenance import FILES
 
     with output_folder(out, ["summary.md", *FILES], owner=owner) as staging:
         yield staging
-    say(f"Wrote {out}: start with {out / 'summary.md'}")
+    tell(f"Wrote {out}: start with {out / 'summary.md'}")
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -62,12 +62,12 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
                 options["jobs"] = -1  # With one job, joblib would never call the cluster.
             function(**options)
         except KeyboardInterrupt:
-            say("\nStopped. Finished fits are kept: run the same command again to resume.", True)
+            tell("\nStopped. Finished fits are kept: run the same command again to resume.", True)
             raise typer.Exit(130) from None
         except (ValueError, OSError, MemoryError) as error:
             if os.environ.get("CBTLIB_DEBUG"):
                 raise
-            say(f"Error: {str(error) or 'the machine ran out of memory.'}", True)
+            tell(f"Error: {str(error) or 'the machine ran out of memory.'}", True)
             raise typer.Exit(1) from None
 
     guarded.__signature__ = inspect.Signature([*parameters.values(), *for_loading])  # type: ignore[attr-defined]
@@ -86,7 +86,7 @@ def _loading_parameters() -> list[inspect.Parameter]:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        say(f"cbtlib {cbtlib.__version__}")
+        tell(f"cbtlib {cbtlib.__version__}")
         raise typer.Exit
 
 

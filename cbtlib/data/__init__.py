@@ -7,16 +7,3 @@ from cbtlib.data.morphology import morphological_networks
 from cbtlib.data.simulator import simulate, simulate_tables
 from cbtlib.data.study import Study
 from cbtlib.data.timeseries import functional_network
-
-__all__ = [
-    "DataUnavailable",
-    "Study",
-    "download",
-    "functional_network",
-    "load",
-    "load_cohorts",
-    "load_hemispheres",
-    "morphological_networks",
-    "simulate",
-    "simulate_tables",
-]

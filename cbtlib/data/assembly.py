@@ -180,7 +180,7 @@ def _shared_regions(
     """The regions that every view has, in the order of the first. Mixed atlases are refused."""
     named = list(dict.fromkeys(region for table in tables.values() for region in table))
     if options.regions:
-        known = {names.plain(region): region for region in named}
+        known = {names.simple(region): region for region in named}
         chosen = []
         for name in options.regions:
             found = [known[r] for _, r in sorted(names.spellings(name)) if r in known]
@@ -248,8 +248,8 @@ def _people(
             "The participants have no column of IDs. Add one headed participant_id, or name it "
             "with id_column= (--id-column)."
         )
-    given = {names.standard_name(column) or names.plain(column) for column in table}
-    extra = [c for c in people if (names.standard_name(c) or names.plain(c)) not in given]
+    given = {names.standard_name(column) or names.simple(column) for column in table}
+    extra = [c for c in people if (names.standard_name(c) or names.simple(c)) not in given]
     return pd.concat([table.set_axis(subjects), people[extra]], axis=1)
 
 
@@ -304,12 +304,12 @@ def _coordinates(
     """The regions' coordinates: by name, or else in the order of the study or of its first file."""
     if table is None:
         return None
-    rows = {names.plain(str(name)): row for row, name in enumerate(table.index)}
+    rows = {names.simple(str(name)): row for row, name in enumerate(table.index)}
     for row, name in enumerate(table.index):
         side, region, _ = names.parse_label(str(name), measures=False)
-        rows.setdefault(names.plain(region if sides == [side] else side + region), row)
-    if not (lacking := [region for region in regions if names.plain(region) not in rows]):
-        return table.to_numpy()[[rows[names.plain(region)] for region in regions]]
+        rows.setdefault(names.simple(region if sides == [side] else side + region), row)
+    if not (lacking := [region for region in regions if names.simple(region) not in rows]):
+        return table.to_numpy()[[rows[names.simple(region)] for region in regions]]
     unnamed = isinstance(table.index, pd.RangeIndex) or len(lacking) == len(regions)
     for order in (first.regions or [], regions):
         if unnamed and len(order) == len(table) and set(regions) <= set(order):

@@ -6,7 +6,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-import pooch
+from platformdirs import user_cache_path
 
 #: Seconds to wait for a server, so that a machine with no network gives up soon.
 TIMEOUT = 5
@@ -26,7 +26,7 @@ def sources() -> dict[str, tuple[str, str]]:
 
 def folder() -> Path:
     """The cache: ``CBTLIB_DATA``, or else the user's cache folder. A full one may be read-only."""
-    return Path(os.environ.get("CBTLIB_DATA") or pooch.os_cache("cbtlib") / "data").expanduser()
+    return Path(os.environ.get("CBTLIB_DATA") or user_cache_path("cbtlib") / "data").expanduser()
 
 
 def fetch(name: str) -> Path:
@@ -54,6 +54,8 @@ def fetch(name: str) -> Path:
     advice = "Go online, or point CBTLIB_DATA at a filled cache; 'simulated' needs no files."
     if os.environ.get("CBTLIB_OFFLINE", "0") not in ("", "0"):
         raise DataUnavailable(f"{problem}, and CBTLIB_OFFLINE is set. {advice}")
+    import pooch  # In a notebook without widgets, importing it prints a warning.
+
     pooch.get_logger().setLevel("WARNING")  # its log lines would end up in the book's pages
     downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
     try:

@@ -161,7 +161,7 @@ def _read(paths: list[Path], skip: list[Path], options: Options) -> tuple[list[P
     parts = one_scan_each(read_sources(paths, skip, options), options.session)
     headings = [part.id_heading for part in parts]
     headings += [] if people is None else list(options.participants)
-    if options.id_column and names.plain(options.id_column) not in map(names.plain, headings):
+    if options.id_column and names.simple(options.id_column) not in map(names.simple, headings):
         raise ValueError(f"No table has the column {options.id_column}, which id_column= names.")
     if found and people is not None and not options.group_by:
         # Nobody asked for this table, so one that does not fit the data stops nothing.

@@ -54,7 +54,7 @@ SESSION = re.compile(
     r"|bl|base(line)?|follow-?up|pre|post|before|after|retest|rescan|(19|20)\d\d-?[01]\d-?[0-3]\d"
 )
 
-# Headings, matched whole after `plain`.
+# Headings, matched whole after `simple`.
 #: Whole-brain totals, and the parts of a parcellation that are not grey matter.
 NOT_A_REGION = re.compile(
     r"mean(thick.*)?|(white)?surf(ace)?area|(brainseg|supratent|cortexvol|total).*|numvert|icv|e?tiv"
@@ -88,6 +88,7 @@ SUMMARY = re.compile(
     r"|grandtotal|sum|count|(min|max)(imum|\W?values?)?|sd|std\W*(d?ev.*)?",
     re.IGNORECASE,
 )
+QUARTILE = re.compile(r"q[123]|iqr|p(25|50|75)|(1st|3rd)\W*qu.*", re.IGNORECASE)
 #: A word that is evidently a person's ID.
 ID_WORD = re.compile(r"sub-.+|[a-z]?\d{2,}|(s|p|sub[a-z]*|pat[a-z]*)\d+")
 BIDS_SUBJECT = re.compile(r"(?<![^-_./ ])sub-[^-_./ ]+(?:-[^-_./ ]*\d(?![^-_./ ]))*", re.IGNORECASE)
@@ -107,11 +108,11 @@ class Label(NamedTuple):
 
     def spellings(self) -> set[tuple[str, str]]:
         """The pairs of hemisphere and plain name by which a user's list may choose this column."""
-        return {(self.hemisphere, plain(self.region)), ("", plain(self.region))}
+        return {(self.hemisphere, simple(self.region)), ("", simple(self.region))}
 
 
 @lru_cache(4096)
-def plain(text: str) -> str:
+def simple(text: str) -> str:
     """`text` without its case, spaces and punctuation."""
     return re.sub(r"[^\w?]|_", "", text.lower())
 
@@ -123,7 +124,7 @@ def words_in(text: str) -> list[str]:
 
 def standard_name(heading: str) -> str:
     """The standard name of a participants' column, or "" if it has none."""
-    return next((n for n, usual in STANDARD.items() if re.fullmatch(usual, plain(heading))), "")
+    return next((n for n, usual in STANDARD.items() if re.fullmatch(usual, simple(heading))), "")
 
 
 @lru_cache(4096)
@@ -162,17 +163,17 @@ def parse_label(heading: str, measures: bool = True) -> Label:
 def spellings(name: str) -> set[tuple[str, str]]:
     """The pairs of hemisphere and plain region that a name in a user's list may stand for."""
     labels = [Label("", name, ""), parse_label(name), parse_label(name, measures=False)]
-    return {(side, plain(region)) for side, region, _ in labels}
+    return {(side, simple(region)) for side, region, _ in labels}
 
 
 def may_be_region(name: str) -> bool:
     """False for totals and for the medial wall."""
-    return not NOT_A_REGION.fullmatch(plain(name))
+    return not NOT_A_REGION.fullmatch(simple(name))
 
 
 def in_atlas(region: str) -> bool:
     """Whether this is a name in one of FreeSurfer's atlases."""
-    return plain(region) in DESIKAN or bool(re.match(r"(G|S|Lat_Fis|Pole)[-_]", region))
+    return simple(region) in DESIKAN or bool(re.match(r"(G|S|Lat_Fis|Pole)[-_]", region))
 
 
 def split_hemisphere(name: str) -> tuple[str, str]:
@@ -204,12 +205,12 @@ def subject_key(identifier: str) -> str:
 
 def column_for(headings: list[str], pattern: str) -> int | None:
     """Position of the first heading whose plain form matches."""
-    return next((c for c, h in enumerate(headings) if re.fullmatch(pattern, plain(h))), None)
+    return next((c for c, h in enumerate(headings) if re.fullmatch(pattern, simple(h))), None)
 
 
 def id_column(headings: list[str], stated: str | None = None) -> int | None:
     """Position of the heading that names a column of identifiers: `stated`, if that is there."""
-    patterns = [re.escape(plain(stated)), *ID_HEADINGS] if stated else ID_HEADINGS
+    patterns = [re.escape(simple(stated)), *ID_HEADINGS] if stated else ID_HEADINGS
     return next((c for p in patterns if (c := column_for(headings, p)) is not None), None)
 
 

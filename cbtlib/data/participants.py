@@ -17,17 +17,19 @@ SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M
 
 def read_participants(source: Any, options: Options) -> pd.DataFrame:
     """A file or DataFrame as text, indexed by subject ID if it has a column of them."""
-    grids, wanted = grids_of(source), names.plain(options.group_by or "")
+    grids, wanted = grids_of(source), names.simple(options.group_by or "")
     # Notes may stand above the header, or on a sheet of their own.
     starts = [grid[top:] for grid in grids for top in range(min(len(grid), 10))]
-    grouped = [grid for grid in starts if wanted and wanted in map(names.plain, grid[0])]
+    grouped = [grid for grid in starts if wanted and wanted in map(names.simple, grid[0])]
     identified = [grid for grid in starts if names.id_column(grid[0]) is not None]
     header, *rows = (grouped + identified + grids)[0]
     table = pd.DataFrame(rows, columns=header, dtype=object)
     key = names.id_column(header, options.id_column)
-    if key is None and (names.plain(header[0]) == wanted or names.standard_name(header[0])):
+    if key is None and (names.simple(header[0]) == wanted or names.standard_name(header[0])):
         return table
-    counter = re.fullmatch(names.COUNTER, names.plain(header[0])) and ascend(list(table.iloc[:, 0]))
+    counter = re.fullmatch(names.COUNTER, names.simple(header[0])) and ascend(
+        list(table.iloc[:, 0])
+    )
     if key is None and counter and len(header) > 2 and not names.standard_name(header[1]):
         key = int(table.iloc[:, 1].is_unique)  # A row counter stands before the IDs.
     return _by(table, key or 0)
@@ -99,7 +101,7 @@ def groups_in(
 ) -> list[str]:
     """The column `group_by`, with "" for no group."""
     columns: list[Any] = []
-    for spelling in (str, names.plain, lambda heading: names.standard_name(heading) or heading):
+    for spelling in (str, names.simple, lambda heading: names.standard_name(heading) or heading):
         columns = columns or [c for c in table if spelling(c) == spelling(group_by)]
     if len(columns) != 1:
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cbtlib.arrays import Array, require_whole
+from cbtlib.arrays import Array, require_choice, require_number, require_whole
 from cbtlib.data.morphology import morphological_networks, rescale_views
 from cbtlib.data.study import Study, listed, require_room
 
@@ -80,10 +80,9 @@ def simulate_tables(
     shares = np.ones(n_subtypes) if subtype_shares is None else np.array(subtype_shares, float)
     if shares.shape != (n_subtypes,) or not (shares.min() >= 0 and 0 < shares.sum() < np.inf):
         raise ValueError(f"subtype_shares needs {n_subtypes} shares ≥ 0, one for each subtype.")
-    if not (0 <= outliers <= 1 and np.isfinite(effect)):
-        raise ValueError("outliers must be a share from 0 to 1, and effect a finite number.")
-    if hemisphere not in ("lh", "rh"):
-        raise ValueError(f"hemisphere must be 'lh' or 'rh', not {hemisphere!r}.")
+    require_number("outliers", outliers, "[0, 1]")
+    require_number("effect", effect, "(-inf, inf)")
+    require_choice("hemisphere", hemisphere, ("lh", "rh"))
     regions, views, mean, spread = _norms(hemisphere, n_regions, n_views)
     planted = _planted_regions(planted, regions)
 

@@ -152,6 +152,22 @@ class Study:
         return found
 
 
+def one_checked(study: Any, who: str) -> Study:
+    """`Study.checked`, for what a user has passed to the function called `who`."""
+    if not isinstance(study, Study):
+        raise ValueError(
+            f"{who} needs a Study where it found a {type(study).__name__}: see cbtlib.load. For "
+            "the whole brain as one Study, load with hemisphere='both'."
+        )
+    return study.checked()
+
+
+def all_checked(given: Any, who: str) -> list[Study]:
+    """The same for one study or a list of them."""
+    several = isinstance(given, list | tuple) and given
+    return [one_checked(study, who) for study in several or [given]]
+
+
 def require_room(n_subjects: int, n_regions: int, n_views: int) -> None:
     """Refuse a study that will not fit: the methods need about three times its networks."""
     require_memory(

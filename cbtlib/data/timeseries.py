@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbtlib.arrays import Matrix
-
-CONNECTIVITIES = ("correlation", "partial")
+from cbtlib.arrays import Matrix, require_choice
 
 
 def functional_network(series: ArrayLike, connectivity: str = "correlation") -> Matrix:
@@ -23,8 +21,7 @@ def functional_network(series: ArrayLike, connectivity: str = "correlation") -> 
     """
     from sklearn.covariance import ledoit_wolf
 
-    if connectivity not in CONNECTIVITIES:
-        raise ValueError(f"connectivity is 'correlation' or 'partial', not {connectivity!r}.")
+    require_choice("connectivity", connectivity, ("correlation", "partial"))
     signals = np.asarray(series, dtype=np.float64)
     if (flat := np.ptp(signals, axis=0) == 0).any():
         raise ValueError(f"Region {flat.argmax() + 1} has a flat signal, so it has no correlation.")

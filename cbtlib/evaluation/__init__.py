@@ -13,32 +13,3 @@ from cbtlib.evaluation.reliability import retest, split_halves
 from cbtlib.evaluation.summaries import score_table
 from cbtlib.evaluation.tuning import grid_search
 from cbtlib.evaluation.uncertainty import bootstrap, permutation_test
-
-__all__ = [
-    "AS_IS",
-    "CRITERIA",
-    "MATCHED",
-    "PANEL",
-    "SURVEY_CRITERIA",
-    "TRUTH",
-    "Comparison",
-    "Criterion",
-    "best_scale",
-    "bootstrap",
-    "cluster",
-    "compare",
-    "correlation",
-    "estimator_for",
-    "fit_templates",
-    "fold_means",
-    "fold_scores",
-    "grid_search",
-    "leads",
-    "permutation_test",
-    "retest",
-    "score_table",
-    "select",
-    "split_halves",
-    "standings",
-    "verdicts",
-]

@@ -67,7 +67,7 @@ def chance(k: Array, n_regions: int) -> tuple[Array, Array, Array]:
     return 100 * k / n_regions, 100 * low / k, 100 * high / k
 
 
-def _one_split(
+def _learn_one_split(
     source: Networks, first: Array, second: Array, view: int, seed: int, standardise: bool
 ) -> Array:
     a, b = (source[subjects, :, :, view] for subjects in (first, second))
@@ -97,7 +97,7 @@ def _compute(panels: list[Panel], run: Run) -> Iterator[Frames]:
         }
         tasks |= mine
         wanted.append(mine)
-    scores = parallel.run(_one_split, tasks.values(), run.n_jobs, "Training the MKL-SVM")
+    scores = parallel.run(_learn_one_split, tasks.values(), run.n_jobs, "Training the MKL-SVM")
     learnt = dict(zip(tasks, scores, strict=True))
     for (a, b), mine in zip(pairs, wanted, strict=True):
         by_view = np.reshape([learnt[task] for task in mine], (-1, len(seeds), len(a.regions)))

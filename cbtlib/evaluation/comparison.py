@@ -12,7 +12,7 @@ import pandas as pd
 
 from cbtlib._runtime.limits import require_memory
 from cbtlib.arrays import Matrix, require_whole
-from cbtlib.data import Study
+from cbtlib.data.study import Study, all_checked
 from cbtlib.evaluation import cost
 from cbtlib.evaluation.criteria import CRITERIA, criterion_called
 from cbtlib.evaluation.criterion import NON_NEGATIVE, TWO_GROUPS, Criterion, Frames, Run
@@ -205,15 +205,13 @@ def compare(
 
 
 def _checked(study: Study | Sequence[Study]) -> list[Study]:
-    studies = list(study) if isinstance(study, Sequence) else [study]
-    if not studies or not all(isinstance(each, Study) for each in studies):
-        raise ValueError("compare takes a Study, or a list of them: see cbtlib.load.")
+    studies = all_checked(study, "compare")
     if len({(each.name, each.hemisphere) for each in studies}) < len(studies):
         raise ValueError(
             "Two studies have the same name and hemisphere, so their results would be mixed up. "
             "Rename one with dataclasses.replace(study, name=...)."
         )
-    return [each.checked() for each in studies]
+    return studies
 
 
 def _with_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -292,9 +290,9 @@ def _templates(panel: Panel) -> pd.DataFrame:
         scale=list(panel.scales.values()),
         seconds=list(panel.seconds.values()),
     )
-    layers = [template for fits in panel.fits.values() for template in fits]
+    fitted = [template for fits in panel.fits.values() for template in fits]
     per_view = panel.key["family"] == PER_VIEW
-    return frame.assign(template=[np.moveaxis(t, 0, -1) if per_view else t[0] for t in layers])
+    return frame.assign(template=[np.moveaxis(t, 0, -1) if per_view else t[0] for t in fitted])
 
 
 def _omissions(left_out: pd.DataFrame, templates: pd.DataFrame) -> list[str]:

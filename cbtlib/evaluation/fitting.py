@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 from cbtlib import methods as builtin
 from cbtlib._runtime import parallel
-from cbtlib.arrays import ROUNDING, Array, Matrix, Networks
+from cbtlib.arrays import ROUNDING, Array, Matrix, Networks, layers
+from cbtlib.data import Study
 from cbtlib.methods.base import origin_of
 
 Methods = Iterable[Any] | Mapping[str, Any] | None
@@ -34,6 +35,11 @@ def families(estimator: Any) -> tuple[str, ...]:
             f"{label(estimator)}.families must be a tuple from {FAMILIES}, not {given!r}."
         )
     return tuple(given)
+
+
+def views_for(estimator: Any, study: Study) -> slice:
+    """The views of `study` that an estimator gets: all, unless it is a single-view method."""
+    return study.views_for(MULTI_VIEW in families(estimator))
 
 
 def by_family(methods: dict[str, Any], n_views: int) -> dict[str, dict[str, Any]]:
@@ -149,11 +155,6 @@ def try_fit(
     except failure as error:
         return None, 0, str(error) if type(error) is ValueError else f"Its fit raised {error!r}."
     return layers(template), seconds, ""
-
-
-def layers(template: Matrix) -> Array:
-    """A template as (layers, regions, regions): one layer, or one for each view."""
-    return np.moveaxis(np.atleast_3d(template), -1, 0)
 
 
 def fit_templates(jobs: Iterable[tuple[Any, Networks]], n_jobs: int | None = 1) -> list[Matrix]:

@@ -19,7 +19,15 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from cbtlib.arrays import Array, Networks, as_networks, from_upper, require_whole, upper
+from cbtlib.arrays import (
+    Array,
+    Networks,
+    as_networks,
+    from_upper,
+    require_number,
+    require_whole,
+    upper,
+)
 
 #: Makes the optimum unique: identical edges share a weight, which rounding would otherwise award.
 RIDGE = 0.01
@@ -127,8 +135,7 @@ def learn_kernel_weights(
     array([ True, False])
     """
     x, y, costs = _prepare(features, labels, standardise)
-    if not 0 < penalty < np.inf:
-        raise ValueError(f"penalty must be a positive number, not {penalty!r}.")
+    require_number("penalty", penalty)
     sigma = penalty * len(y) / 2
 
     def train(weights: Array, slack: Array) -> tuple[float, Array]:

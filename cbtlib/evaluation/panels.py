@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from cbtlib._runtime import parallel
-from cbtlib.arrays import Array, Matrix, Networks
+from cbtlib.arrays import Array, Matrix, Networks, layers
 from cbtlib.data import Study
-from cbtlib.evaluation.fitting import PER_VIEW, SINGLE_VIEW, by_family, layers, try_fit
+from cbtlib.evaluation.fitting import PER_VIEW, SINGLE_VIEW, by_family, try_fit
 from cbtlib.evaluation.folds import EVERYONE, Fold, Selection
 
 #: The columns that say which panel a row of results belongs to.

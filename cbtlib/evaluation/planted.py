@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from cbtlib._runtime import parallel
-from cbtlib.arrays import Array, Networks, upper
+from cbtlib.arrays import Array, Networks, layers, upper
 from cbtlib.data import Study, simulate
 from cbtlib.evaluation.biomarkers import LEARNER, region_scores, top_membership
 from cbtlib.evaluation.fitting import (
@@ -20,7 +20,6 @@ from cbtlib.evaluation.fitting import (
     by_family,
     fit_template,
     fit_templates,
-    layers,
     named,
 )
 from cbtlib.evaluation.mkl_svm import mkl_svm_scores

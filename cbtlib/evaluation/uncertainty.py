@@ -10,9 +10,9 @@ from scipy import special
 
 from cbtlib._runtime.limits import require_memory
 from cbtlib.analysis.shuffles import Shuffler, pairs_of, pooled, region_tests
-from cbtlib.arrays import TIE, Array, Matrix, as_networks, from_upper, require_whole
-from cbtlib.data import Study
-from cbtlib.evaluation.fitting import families, fit_template, named
+from cbtlib.arrays import TIE, Array, Matrix, as_networks, from_upper, require_number, require_whole
+from cbtlib.data.study import Study, one_checked
+from cbtlib.evaluation.fitting import estimator_for, fit_template, views_for
 from cbtlib.evaluation.resampling import Refit, Refitter
 
 
@@ -75,11 +75,10 @@ def bootstrap(
     """
     require_whole("n_resamples", n_resamples, 2)
     require_whole("random_state", random_state, 0)
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
-    (estimator,) = named([estimator]).values()
+    require_number("level", level, "(0, 1)")
+    estimator = estimator_for(estimator)
     if isinstance(networks, Study):
-        views = networks.views_for("multi-view" in families(estimator))
+        views = views_for(estimator, networks)
         people, networks = networks.participants, networks.checked().networks[..., views]
     else:
         networks = as_networks(networks)
@@ -170,13 +169,11 @@ def permutation_test(
     >>> found.loc[found.z.idxmax(), ["region", "p_adjusted"]].to_dict()
     {'region': 'insula', 'p_adjusted': 0.005}
     """
-    if not isinstance(study, Study):
-        raise ValueError("permutation_test takes one Study: see cbtlib.load.")
-    study = study.checked()
+    study = one_checked(study, "permutation_test")
     require_whole("n_permutations", n_permutations)
     require_whole("random_state", random_state, 0)
-    (estimator,) = named([estimator]).values()
-    views = study.views_for("multi-view" in families(estimator))
+    estimator = estimator_for(estimator)
+    views = views_for(estimator, study)
     pairs, tables = pairs_of(study, groups), []
     for pair in pairs:
         scores = Refitter(estimator, study.networks, pair.subjects, views).run(

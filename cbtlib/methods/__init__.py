@@ -6,7 +6,6 @@ command line, its help, the figures and the contract tests all read that list.
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from cbtlib.methods.base import TemplateEstimator, origin_of
 from cbtlib.methods.baselines import GeometricMedian, Mean, Median
@@ -24,25 +23,26 @@ from cbtlib.methods.sca import SCA
 from cbtlib.methods.sm_netfusion import SMNetFusion
 from cbtlib.methods.snf import SNF
 
-# The colours come from the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
-_REGISTER: dict[type[TemplateEstimator], str] = {
-    SNF: "#56B4E9",
-    NAGFS: "#009E73",
-    SMNetFusion: "#E69F00",
-    SCA: "#332288",
-    NetNorm: "#999933",
-    MVCFNet: "#0072B2",
-    CMGINet: "#CC79A7",
-    DGN: "#D55E00",
-    Mean: "#444444",
-    Median: "#808080",
-    GeometricMedian: "#BBBBBB",
-    MGNNet: "#882255",
-    Consensus: "#DDCC77",
-    FisherMean: "#88CCEE",
-    RiemannianMean: "#AA4499",
-    RankMatched: "#117733",
-    PerView: "#44AA99",
+# Each method has a colour, from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol,
+# and its papers' keys in the book's bibliography.
+_REGISTER: dict[type[TemplateEstimator], tuple[str, list[str]]] = {
+    SNF: ("#56B4E9", ["wang2014"]),
+    NAGFS: ("#009E73", ["mhiri2020nagfs"]),
+    SMNetFusion: ("#E69F00", ["mhiri2020netfusion"]),
+    SCA: ("#332288", ["dhifallah2019"]),
+    NetNorm: ("#999933", ["dhifallah2020"]),
+    MVCFNet: ("#0072B2", ["chaari2020"]),
+    CMGINet: ("#CC79A7", ["demir2020"]),
+    DGN: ("#D55E00", ["gurbuz2020"]),
+    Mean: ("#444444", []),
+    Median: ("#808080", []),
+    GeometricMedian: ("#BBBBBB", ["weiszfeld1937"]),
+    MGNNet: ("#882255", ["gurbuz2021"]),
+    Consensus: ("#DDCC77", ["dereus2013", "roberts2017", "betzel2019"]),
+    FisherMean: ("#88CCEE", []),
+    RiemannianMean: ("#AA4499", ["varoquaux2010"]),
+    RankMatched: ("#117733", ["bolstad2003"]),
+    PerView: ("#44AA99", []),
 }
 
 #: Every built-in method, in the book's order.
@@ -50,9 +50,10 @@ ALL = tuple(_REGISTER)
 #: The survey's eight methods and the three baselines, which `compare` runs unless told otherwise.
 COMPARED = tuple(method for method in ALL if method.origin in ("survey", "baseline"))
 #: Each method's colour throughout the book, by its label.
-COLOURS = {method.label: colour for method, colour in _REGISTER.items()}
+COLOURS = {method.label: colour for method, (colour, _) in _REGISTER.items()}
+PAPERS = {method: papers for method, (_, papers) in _REGISTER.items()}
 
-__all__ = ["ALL", "COLOURS", "COMPARED", "TemplateEstimator", "by_name", "origin_of", "settings"]
+__all__ = ["ALL", "COLOURS", "COMPARED", "TemplateEstimator", "by_name", "origin_of"]
 __all__ += [method.__name__ for method in ALL]
 
 
@@ -80,12 +81,6 @@ def by_name(name: str) -> Callable[..., TemplateEstimator]:
         f"There is no method called {name!r}. Choose from: {known}. "
         "For a template of each view, add 'per view', as in mean-per-view."
     )
-
-
-def settings(estimator: TemplateEstimator) -> dict[str, Any]:
-    """The parameters with which `by_name(estimator.label)` makes this estimator again."""
-    method = estimator.inner if isinstance(estimator, PerView) else estimator
-    return dict(method.get_params())
 
 
 def _letters(name: str) -> str:

@@ -16,9 +16,15 @@ from cbtlib.arrays import (
     require_whole,
 )
 
+#: What the authors' program computes, and what their paper says.
+VARIANTS = ("released", "described")
+
 
 class TemplateEstimator(BaseEstimator):
-    """Base class of the methods. A subclass stores its parameters and writes `_estimate`."""
+    """Base class of the methods. A subclass stores its parameters and writes `_estimate`.
+
+    Ours are dataclasses, so their constructors are written for them from their fields.
+    """
 
     #: The name in tables and figures. Unless a class states one, it is the class's name.
     label: ClassVar[str]
@@ -53,18 +59,7 @@ class TemplateEstimator(BaseEstimator):
         A per-view template is measured against its own view only.
         """
         check_is_fitted(self)
-        networks = as_networks(X)
-        if networks.shape[1] != len(self.template_):
-            raise ValueError(
-                f"The template has {len(self.template_)} regions, "
-                f"but these networks have {networks.shape[1]}."
-            )
-        if self.per_view and networks.shape[3] != self.template_.shape[2]:
-            raise ValueError(
-                f"The template has {self.template_.shape[2]} views, "
-                f"but these networks have {networks.shape[3]}."
-            )
-        return -float(distances_to(self.template_, networks).mean())
+        return -float(distances_to(self.template_, as_networks(X)).mean())
 
     def _estimate(self, networks: Networks) -> Matrix:
         raise NotImplementedError

@@ -1,5 +1,7 @@
 """Three templates from elementary statistics, against which any method should be measured."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -46,6 +48,7 @@ class Median(TemplateEstimator):
         return from_upper(np.median(edges, axis=(0, 1), overwrite_input=True))
 
 
+@dataclass(eq=False, repr=False)
 class GeometricMedian(TemplateEstimator):
     """The network with the least mean Frobenius distance to all views of all subjects.
 
@@ -75,8 +78,7 @@ class GeometricMedian(TemplateEstimator):
     origin = "baseline"
     signed = True
 
-    def __init__(self, n_iter: int = 1000) -> None:
-        self.n_iter = n_iter
+    n_iter: int = 1000
 
     def _estimate(self, networks: Networks) -> Matrix:
         edges = upper(views_first(networks))

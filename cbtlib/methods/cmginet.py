@@ -1,13 +1,15 @@
 """cMGI-Net, the clustering-based multigraph integrator network (Demir et al. 2020)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from cbtlib.arrays import ROUNDING, Matrix, Networks, upper, views_first
+from cbtlib.arrays import ROUNDING, Matrix, Networks, require_number, upper, views_first
 from cbtlib.methods.base import TemplateEstimator
-from cbtlib.methods.clustering import require_subjects
 from cbtlib.methods.simlr import cluster_subjects
 
 
+@dataclass(eq=False, repr=False)
 class CMGINet(TemplateEstimator):
     r"""Cluster the subjects, learn meta-paths through each cluster's views, and average.
 
@@ -70,33 +72,21 @@ class CMGINet(TemplateEstimator):
     origin = "survey"
     families = ("multi-view",)
 
-    def __init__(
-        self,
-        n_clusters: int = 3,
-        n_channels: int = 2,
-        max_epochs: int = 300,
-        penalty: float = 0.3,
-        learning_rate: float = 0.05,
-        device: str = "cpu",
-        dtype: str = "float64",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_channels = n_channels
-        self.max_epochs = max_epochs
-        self.penalty = penalty
-        self.learning_rate = learning_rate
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
+    n_clusters: int = 3
+    n_channels: int = 2
+    max_epochs: int = 300
+    penalty: float = 0.3
+    learning_rate: float = 0.05
+    device: str = "cpu"
+    dtype: str = "float64"
+    random_state: int | None = 0
 
     def _check(self, networks: Networks) -> None:
         super()._check(networks)
-        require_subjects(len(networks), self.n_clusters)
+        require_number("penalty", self.penalty, "[0, inf)")
         from cbtlib.methods import deep  # torch is slow to import, so only a fit waits for it.
 
         deep.require_settings(self.device, self.dtype, self.learning_rate)
-        deep.require_number("penalty", self.penalty, zero=True)
 
     def _estimate(self, networks: Networks) -> Matrix:
         from cbtlib.methods.cmginet_model import train

@@ -59,7 +59,7 @@ def train(settings: Any, networks: Networks, start: Array) -> tuple[Matrix, Arra
 
 def _subject_graphs_of(networks: Networks, n_channels: int, like: Tensor) -> Callable[..., Tensor]:
     """`subject_graphs` of these networks, as a function of the mixtures."""
-    if deep.has_kernels(like.device):
+    if deep.is_fused(like.device):
         return cmginet_paths.SubjectGraphs(networks, like.numpy())
     size = deep.subjects_per_batch(like.device, networks.shape[1] ** 2 * 16 * n_channels)
     batches = torch.from_numpy(networks).to(like).split(size)

@@ -1,14 +1,26 @@
 """The mean of sparse networks, on only the edges that the subjects agree on."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
-from cbtlib.arrays import Array, Matrix, Networks, from_upper, require_choice, upper, views_first
+from cbtlib.arrays import (
+    Array,
+    Matrix,
+    Networks,
+    from_upper,
+    require_choice,
+    require_number,
+    upper,
+    views_first,
+)
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.ranks import tied_ranks
 
 
+@dataclass(eq=False, repr=False)
 class Consensus(TemplateEstimator):
     """Keep some edges at their mean weight, and drop the rest. Meant for tractography.
 
@@ -45,19 +57,11 @@ class Consensus(TemplateEstimator):
     label = "Consensus"
     origin = "literature"
 
-    def __init__(
-        self,
-        rule: str = "prevalence",
-        density: float | None = None,
-        share: float | None = None,
-        coordinates: ArrayLike | None = None,
-        hemispheres: ArrayLike | None = None,
-    ) -> None:
-        self.rule = rule
-        self.density = density
-        self.share = share
-        self.coordinates = coordinates
-        self.hemispheres = hemispheres
+    rule: str = "prevalence"
+    density: float | None = None
+    share: float | None = None
+    coordinates: ArrayLike | None = None
+    hemispheres: ArrayLike | None = None
 
     def _estimate(self, networks: Networks) -> Matrix:
         edges = upper(views_first(networks)).reshape(len(networks) * networks.shape[3], -1)
@@ -102,8 +106,8 @@ class Consensus(TemplateEstimator):
         super()._check(networks)
         require_choice("Consensus: rule", self.rule, ("prevalence", "consistency", "length"))
         for name, value in (("density", self.density), ("share", self.share)):
-            if value is not None and not (isinstance(value, int | float) and 0 < value <= 1):
-                raise ValueError(f"Consensus: {name} must be above 0 and at most 1, not {value!r}.")
+            if value is not None:
+                require_number(f"Consensus: {name}", value, "(0, 1]")
         if self.share is not None and (self.density is not None or self.rule != "prevalence"):
             raise ValueError("Consensus: share goes with the prevalence rule, and with no density.")
         n_regions = networks.shape[1]

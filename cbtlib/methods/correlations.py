@@ -1,11 +1,12 @@
 """Two means that treat a network as a matrix of correlations."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from cbtlib.arrays import TIE, Array, Matrix, Networks, blocks, views_first
+from cbtlib.arrays import TIE, Array, Matrix, Networks, views_first
 from cbtlib.methods.base import TemplateEstimator
 
 
@@ -32,6 +33,7 @@ class FisherMean(TemplateEstimator):
         return np.tanh(np.mean(total, axis=-1) / len(networks))
 
 
+@dataclass(eq=False, repr=False)
 class RiemannianMean(TemplateEstimator):
     """The centre of positive definite matrices in their own geometry (Varoquaux et al. 2010).
 
@@ -65,8 +67,7 @@ class RiemannianMean(TemplateEstimator):
     origin = "literature"
     signed = True
 
-    def __init__(self, n_iter: int = 50) -> None:
-        self.n_iter = n_iter
+    n_iter: int = 50
 
     def _estimate(self, networks: Networks) -> Matrix:
         _require_correlations(networks, "RiemannianMean")
@@ -80,15 +81,14 @@ class RiemannianMean(TemplateEstimator):
         # We hold G as a matrix W with W G Wᵀ = I, which does the work of G^-½.
         start = whitener = _of_eigenvalues(lambda x: x**-0.5, matrices.mean(axis=0))
         step, size = np.zeros_like(start), np.inf
-        batches = [matrices[some] for some in blocks(len(matrices), start.size)]
         for iteration in range(1, self.n_iter + 1):
-            spectra = [np.linalg.eigh(whitener @ batch @ whitener.T) for batch in batches]
-            mean_log = _mean((v * np.log(values)[:, None]) @ v.mT for values, v in spectra)
+            values, vectors = np.linalg.eigh(whitener @ matrices @ whitener.T)
+            mean_log = np.mean((vectors * np.log(values)[:, None]) @ vectors.mT, axis=0)
             if np.linalg.norm(mean_log) >= size:  # the last step overshot, so go half as far
                 step /= 2
             else:
                 start, size = whitener, float(np.linalg.norm(mean_log))
-                step = _newton_step(spectra, mean_log)
+                step = _newton_step(values, vectors, mean_log)
             whitener = _of_eigenvalues(np.exp, -step / 2) @ start
             if size < 1e-4:  # Newton's step squares a small error, which leaves about 1e-8
                 self.n_iter_ = iteration
@@ -102,26 +102,19 @@ def _of_eigenvalues(function: Callable[[Array], Array], matrix: Matrix) -> Matri
     return (vectors * function(values)) @ vectors.T
 
 
-def _mean(batches: Iterable[Array]) -> Matrix:
-    sums, counts = zip(*((batch.sum(axis=0), len(batch)) for batch in batches), strict=True)
-    return np.sum(sums, axis=0) / sum(counts)
-
-
-def _newton_step(spectra: Sequence[tuple[Array, Array]], mean_log: Matrix) -> Matrix:
+def _newton_step(values: Array, vectors: Array, mean_log: Matrix) -> Matrix:
     """The move that cancels the mean log to first order, found by conjugate gradients.
 
     In a matrix's eigenbasis, a move's entry (i, j) changes that matrix's log by d / tanh(d) times
     as much, with d = log(λᵢ / λⱼ) / 2. Single precision is enough, since later steps mend errors.
     """
-    terms = []
-    for values, vectors in spectra:
-        logs = np.log(values).astype(np.float32)
-        d = np.abs(logs[:, :, None] - logs[:, None]) / 2 + TIE
-        terms.append((vectors.astype(np.float32), d / np.tanh(d)))
+    logs, v = np.log(values).astype(np.float32), vectors.astype(np.float32)
+    d = np.abs(logs[:, :, None] - logs[:, None]) / 2 + TIE
+    gain = d / np.tanh(d)
 
     def response(flat: Array) -> Array:
         move = flat.reshape(mean_log.shape).astype(np.float32)
-        return _mean(v @ (gain * (v.mT @ move @ v)) @ v.mT for v, gain in terms).ravel()
+        return np.mean(v @ (gain * (v.mT @ move @ v)) @ v.mT, axis=0).ravel()
 
     hessian = LinearOperator((mean_log.size, mean_log.size), response, dtype=np.float64)
     accuracy = np.clip(np.linalg.norm(mean_log) / 100, 1e-4, 1e-2)  # far off, a rough step will do

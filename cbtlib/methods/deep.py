@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cbtlib.arrays import Array, Networks, require_choice, upper, views_first
+from cbtlib.arrays import Array, Networks, require_choice, require_number, upper, views_first
 from cbtlib.methods._fused import compiling, edge_distances
 
 #: The memory that the work on one batch of subjects may take on the CPU.
@@ -38,7 +38,7 @@ class Targets:
 
     def distance(self, templates: Tensor, samples: Array) -> Tensor:
         """`summed_distance` to these networks, with their views weighted by `weights`."""
-        fused = has_kernels(templates.device)
+        fused = is_fused(templates.device)
         operation = edge_distances.summed_distance if fused else summed_distance
         return operation(templates, self.edges, samples, self.weights)
 
@@ -69,7 +69,7 @@ def to_array(tensor: Tensor) -> Array:
     return tensor.numpy(force=True).astype(np.float64)
 
 
-def has_kernels(device: torch.device) -> bool:
+def is_fused(device: torch.device) -> bool:
     """Whether the fused kernels serve this device. If not, the plain functions run."""
     return device.type == "cpu" and compiling.ENABLED
 
@@ -94,9 +94,3 @@ def require_settings(device: str, dtype: str, learning_rate: float) -> None:
             f"device={device!r} was asked for, but torch {torch.__version__} finds {found} CUDA "
             "devices. Use device='cpu', or install a CUDA build of torch."
         )
-
-
-def require_number(name: str, value: object, zero: bool = False) -> None:
-    """Refuse a parameter that is not a finite number above zero, or at it if `zero` allows."""
-    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf and (zero or value)):
-        raise ValueError(f"{name} must be finite and {'≥' if zero else '>'} 0, not {value!r}.")

@@ -1,10 +1,11 @@
 """DGN, the deep graph normaliser (Gurbuz and Rekik 2020)."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cbtlib.arrays import TIE, Array, Matrix, Networks, require_whole
+from cbtlib.arrays import TIE, Array, Matrix, Networks, require_number, require_whole
 from cbtlib.methods.base import TemplateEstimator
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ CHECK_EVERY = 5
 WARM_UP = 25
 
 
+@dataclass(eq=False, repr=False)
 class DGN(TemplateEstimator):
     r"""Train a graph network to map every subject to a template, and take the median.
 
@@ -93,32 +95,21 @@ class DGN(TemplateEstimator):
     origin = "survey"
     families = ("multi-view",)
 
-    def __init__(
-        self,
-        n_samples: int = 10,
-        max_epochs: int = 500,
-        learning_rate: float = 0.0005,
-        patience: int | None = 25,
-        tol: float = 0.005,
-        device: str = "cpu",
-        dtype: str = "float64",
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_samples = n_samples
-        self.max_epochs = max_epochs
-        self.learning_rate = learning_rate
-        self.patience = patience
-        self.tol = tol
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
+    n_samples: int = 10
+    max_epochs: int = 500
+    learning_rate: float = 0.0005
+    patience: int | None = 25
+    tol: float = 0.005
+    device: str = "cpu"
+    dtype: str = "float64"
+    random_state: int | None = 0
 
     def _check(self, networks: Networks) -> None:
         super()._check(networks)
         from cbtlib.methods import deep  # torch is slow to import, so only a fit waits for it.
 
         deep.require_settings(self.device, self.dtype, self.learning_rate)
-        deep.require_number("tol", self.tol, zero=True)
+        require_number("tol", self.tol, "[0, inf)")
         if self.patience is not None:
             require_whole("patience", self.patience)
 

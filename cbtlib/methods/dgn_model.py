@@ -51,7 +51,7 @@ class Layer(nn.Module):
     def forward(self, x: Tensor, edges: Any) -> Tensor:
         """The new features, before their ReLU."""
         W, B = self.nn[0].weight.view(*self.shape, -1), self.nn[0].bias.view(self.shape)
-        operation: Any = dgn_layer.convolve if deep.has_kernels(x.device) else convolve
+        operation: Any = dgn_layer.convolve if deep.is_fused(x.device) else convolve
         return operation(x, edges, W, B, self.lin.weight) + self.bias
 
 
@@ -59,7 +59,7 @@ class Batches:
     """The subjects in order, a few at a time: their first features, all ones, and their edges."""
 
     def __init__(self, networks: Networks, units: Array, like: Tensor) -> None:
-        n_regions, fused = networks.shape[1], deep.has_kernels(like.device)
+        n_regions, fused = networks.shape[1], deep.is_fused(like.device)
         if fused:
             size = deep.subjects_per_batch(like.device, 8 * n_regions * sum(CHANNELS))
             size += -size % 16  # The kernel works on whole blocks of up to 16 subjects.
@@ -149,7 +149,7 @@ class Trainer:
     @torch.enable_grad()
     def find_gradient(self, samples: Array) -> tuple[float, Array]:
         """Differentiate the mean loss over all subjects. Returns that loss, and the embeddings."""
-        fused = deep.has_kernels(self.like.device)
+        fused = deep.is_fused(self.like.device)
         templates_of = edge_distances.subject_templates if fused else subject_templates
         self.optimiser.zero_grad()
         total, embeddings = 0.0, []

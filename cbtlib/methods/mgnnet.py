@@ -1,8 +1,9 @@
 """MGN-Net, the multi-view graph normaliser network (Gürbüz and Rekik 2021)."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cbtlib.arrays import Array, Networks
+from cbtlib.arrays import Array, Networks, require_number
 from cbtlib.methods.dgn import DGN
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from cbtlib.methods.deep import Targets
 
 
+@dataclass(eq=False, repr=False)
 class MGNNet(DGN):
     r"""DGN, also trained to spread strength over the regions as the subjects do.
 
@@ -41,28 +43,12 @@ class MGNNet(DGN):
     label = "MGN-Net"
     origin = "literature"
 
-    def __init__(
-        self,
-        beta: float = 25.0,
-        n_samples: int = 10,
-        max_epochs: int = 500,
-        learning_rate: float = 0.0006,
-        patience: int | None = 25,
-        tol: float = 0.005,
-        device: str = "cpu",
-        dtype: str = "float64",
-        random_state: int | None = 0,
-    ) -> None:
-        super().__init__(
-            n_samples, max_epochs, learning_rate, patience, tol, device, dtype, random_state
-        )
-        self.beta = beta
+    beta: float = 25.0
+    learning_rate: float = 0.0006
 
     def _check(self, networks: Networks) -> None:
         super()._check(networks)
-        from cbtlib.methods import deep
-
-        deep.require_number("beta", self.beta, zero=True)
+        require_number("beta", self.beta, "[0, inf)")
 
     def _loss(self, templates: "Tensor", samples: Array, targets: "Targets") -> "Tensor":
         p = _shares(targets.strengths_of(templates))[:, None]

@@ -1,14 +1,17 @@
 """MVCF-Net: multi-view clustering and fusion."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from cbtlib.arrays import Array, Matrix, Networks, from_upper, upper, views_first
+from cbtlib.arrays import Array, Matrix, Networks, from_upper, require_number, upper, views_first
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.clustering import cluster_means, k_means, require_subjects
 from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.stiefel import joint_embeddings, subject_graph
 
 
+@dataclass(eq=False, repr=False)
 class MVCFNet(TemplateEstimator):
     """Cluster subjects on all views jointly, then fuse each cluster's views (Chaari et al. 2020).
 
@@ -51,27 +54,17 @@ class MVCFNet(TemplateEstimator):
     origin = "survey"
     families = ("multi-view",)
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        n_iter: int = 20,
-        n_clusters: int = 3,
-        random_state: int = 0,
-        n_subject_neighbors: int = 5,
-        coupling: float = 0.5,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.n_subject_neighbors = n_subject_neighbors
-        self.coupling = coupling
+    n_neighbors: int = 20
+    n_iter: int = 20
+    n_clusters: int = 3
+    random_state: int = 0
+    n_subject_neighbors: int = 5
+    coupling: float = 0.5
 
     def _check(self, networks: Networks) -> None:
         super()._check(networks)
         require_subjects(len(networks), self.n_clusters)
-        if not 0 <= self.coupling < np.inf:
-            raise ValueError(f"MVCFNet: coupling must be finite and ≥ 0, not {self.coupling!r}.")
+        require_number("MVCFNet: coupling", self.coupling, "[0, inf)")
 
     def _estimate(self, networks: Networks) -> Matrix:
         edges = upper(views_first(networks))

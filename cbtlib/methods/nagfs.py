@@ -1,14 +1,17 @@
 """NAG-FS: the atlas of network atlas-guided feature selection."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cbtlib.arrays import Array, Matrix, Networks, require_choice, upper
 from cbtlib.methods.affinity import affinity
-from cbtlib.methods.base import TemplateEstimator
+from cbtlib.methods.base import VARIANTS, TemplateEstimator
 from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.simlr import cluster_subjects
 
 
+@dataclass(eq=False, repr=False)
 class NAGFS(TemplateEstimator):
     """Fuse within clusters of subjects, then across them (Mhiri and Rekik 2020). Takes one view.
 
@@ -48,25 +51,14 @@ class NAGFS(TemplateEstimator):
     origin = "survey"
     families = ("single-view",)
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        n_iter: int = 20,
-        n_clusters: int = 3,
-        random_state: int = 0,
-        variant: str = "released",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.variant = variant
-
-    def _check(self, networks: Networks) -> None:
-        super()._check(networks)
-        require_choice("NAGFS: variant", self.variant, ("released", "described"))
+    n_neighbors: int = 20
+    n_iter: int = 20
+    n_clusters: int = 3
+    random_state: int = 0
+    variant: str = "released"
 
     def _estimate(self, networks: Networks) -> Matrix:
+        require_choice("NAGFS: variant", self.variant, VARIANTS)
         view = networks[..., 0]
         self.labels_ = cluster_subjects(upper(view), self.n_clusters, self.random_state)
         self.cluster_templates_ = np.stack(

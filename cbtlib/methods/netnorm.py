@@ -1,5 +1,7 @@
 """netNorm: a template assembled edge by edge from the most typical subjects."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import minmax_scale
@@ -15,10 +17,11 @@ from cbtlib.arrays import (
     upper,
     views_first,
 )
-from cbtlib.methods.base import TemplateEstimator
+from cbtlib.methods.base import VARIANTS, TemplateEstimator
 from cbtlib.methods.diffusion import cross_diffuse
 
 
+@dataclass(eq=False, repr=False)
 class NetNorm(TemplateEstimator):
     """Take each edge from its most central subject, then fuse the views (Dhifallah et al. 2020).
 
@@ -55,16 +58,12 @@ class NetNorm(TemplateEstimator):
     origin = "survey"
     families = ("multi-view",)
 
-    def __init__(self, n_neighbors: int = 20, n_iter: int = 20, variant: str = "released") -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.variant = variant
-
-    def _check(self, networks: Networks) -> None:
-        super()._check(networks)
-        require_choice("NetNorm: variant", self.variant, ("released", "described"))
+    n_neighbors: int = 20
+    n_iter: int = 20
+    variant: str = "released"
 
     def _estimate(self, networks: Networks) -> Matrix:
+        require_choice("NetNorm: variant", self.variant, VARIANTS)
         return self._released(networks) if self.variant == "released" else self._described(networks)
 
     def _described(self, networks: Networks) -> Matrix:

@@ -1,5 +1,7 @@
 """The mean's pattern with a typical subject's weights."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cbtlib.arrays import Array, Matrix, Networks, from_upper, upper, views_first
@@ -7,6 +9,7 @@ from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.ranks import tied_ranks
 
 
+@dataclass(eq=False, repr=False)
 class RankMatched(TemplateEstimator):
     """Order the edges as the mean does, and give them the weights of a typical subject.
 
@@ -40,8 +43,7 @@ class RankMatched(TemplateEstimator):
     origin = "ours"
     signed = True
 
-    def __init__(self, balance: bool = False) -> None:
-        self.balance = balance
+    balance: bool = False
 
     def _estimate(self, networks: Networks) -> Matrix:
         if self.balance not in (True, False):

@@ -1,5 +1,7 @@
 """SCA: SNF, clustering, averaging."""
 
+from dataclasses import dataclass
+
 from cbtlib.arrays import Matrix, Networks, upper, views_first
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.clustering import cluster_means
@@ -7,6 +9,7 @@ from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.simlr import cluster_subjects
 
 
+@dataclass(eq=False, repr=False)
 class SCA(TemplateEstimator):
     """Fuse each subject's views, then average over clusters of subjects (Dhifallah et al. 2019).
 
@@ -42,13 +45,10 @@ class SCA(TemplateEstimator):
     origin = "survey"
     families = ("multi-view",)
 
-    def __init__(
-        self, n_neighbors: int = 20, n_iter: int = 20, n_clusters: int = 3, random_state: int = 0
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.n_clusters = n_clusters
-        self.random_state = random_state
+    n_neighbors: int = 20
+    n_iter: int = 20
+    n_clusters: int = 3
+    random_state: int = 0
 
     def _estimate(self, networks: Networks) -> Matrix:
         fused = cross_diffuse(views_first(networks), self.n_neighbors, self.n_iter)

@@ -1,18 +1,21 @@
 """SM-netFusion: supervised multi-topology network cross-diffusion."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh
 from scipy.sparse.csgraph import floyd_warshall
 
-from cbtlib.arrays import Array, Matrix, Networks, require_choice, upper
+from cbtlib.arrays import Array, Matrix, Networks, require_choice, require_number, upper
 from cbtlib.methods.affinity import affinity
-from cbtlib.methods.base import TemplateEstimator
+from cbtlib.methods.base import VARIANTS, TemplateEstimator
 from cbtlib.methods.diffusion import diffuse, status_matrices
 from cbtlib.methods.easymkl import kernel_weights
 from cbtlib.methods.simlr import cluster_subjects
 
 
+@dataclass(eq=False, repr=False)
 class SMNetFusion(TemplateEstimator):
     """Cross-diffuse with rows normalised by a mixture of centralities (Mhiri et al. 2020).
 
@@ -64,29 +67,17 @@ class SMNetFusion(TemplateEstimator):
     origin = "survey"
     families = ("single-view",)
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        n_iter: int = 20,
-        n_clusters: int = 3,
-        random_state: int = 0,
-        regularization: float = 0.5,
-        variant: str = "released",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.n_clusters = n_clusters
-        self.random_state = random_state
-        self.regularization = regularization
-        self.variant = variant
+    n_neighbors: int = 20
+    n_iter: int = 20
+    n_clusters: int = 3
+    random_state: int = 0
+    regularization: float = 0.5
+    variant: str = "released"
 
     def _check(self, networks: Networks) -> None:
         super()._check(networks)
-        require_choice("SMNetFusion: variant", self.variant, ("released", "described"))
-        if not 0 < self.regularization < 1:
-            raise ValueError(
-                f"SMNetFusion: regularization must be in (0, 1), not {self.regularization!r}."
-            )
+        require_choice("SMNetFusion: variant", self.variant, VARIANTS)
+        require_number("SMNetFusion: regularization", self.regularization, "(0, 1)")
 
     def _estimate(self, networks: Networks) -> Matrix:
         view = networks[..., 0]

@@ -1,10 +1,13 @@
 """SNF: similarity network fusion."""
 
+from dataclasses import dataclass
+
 from cbtlib.arrays import Matrix, Networks
 from cbtlib.methods.base import TemplateEstimator
 from cbtlib.methods.diffusion import cross_diffuse
 
 
+@dataclass(eq=False, repr=False)
 class SNF(TemplateEstimator):
     """Cross-diffuse the subjects' networks (Wang et al. 2014). Takes one view.
 
@@ -33,9 +36,8 @@ class SNF(TemplateEstimator):
     origin = "survey"
     families = ("single-view",)
 
-    def __init__(self, n_neighbors: int = 20, n_iter: int = 20) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
+    n_neighbors: int = 20
+    n_iter: int = 20
 
     def _estimate(self, networks: Networks) -> Matrix:
         return cross_diffuse(networks[..., 0], self.n_neighbors, self.n_iter)

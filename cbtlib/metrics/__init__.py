@@ -22,26 +22,3 @@ from cbtlib.metrics.community import (
 from cbtlib.metrics.currents import information, random_walk
 from cbtlib.metrics.distances import centeredness, frobenius, hamming, jaccard, kl_divergence
 from cbtlib.metrics.paths import betweenness, global_efficiency, local_efficiency
-
-__all__ = [
-    "betweenness",
-    "centeredness",
-    "communities",
-    "density",
-    "eigenvector",
-    "frobenius",
-    "global_efficiency",
-    "hamming",
-    "information",
-    "jaccard",
-    "katz",
-    "kl_divergence",
-    "laplacian",
-    "local_efficiency",
-    "modularity",
-    "modularity_and_participation",
-    "pagerank",
-    "participation",
-    "random_walk",
-    "strength",
-]

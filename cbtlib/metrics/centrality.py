@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cbtlib.arrays import TIE, Array, upper
+from cbtlib.arrays import TIE, Array, require_number, upper
 from cbtlib.metrics.stacks import per_graph, ratio
 
 
@@ -62,7 +62,7 @@ def pagerank(graphs: ArrayLike, damping: float = 0.9) -> Array:
     >>> pagerank([[0, 1, 0], [1, 0, 2], [0, 2, 0]]).round(3)
     array([0.181, 0.491, 0.328])
     """
-    _require_fraction(damping, "damping")
+    require_number("damping", damping, "[0, 1)")
 
     def measure(weights: Array) -> Array:
         visits = _sum_of_walks(weights, ratio(damping, np.einsum("gij->gj", weights))[:, None])
@@ -87,7 +87,7 @@ def katz(graphs: ArrayLike, attenuation: float = 0.9) -> Array:
     >>> katz([[0, 1, 0], [1, 0, 2], [0, 2, 0]]).round(3)
     array([0.343, 0.701, 0.625])
     """
-    _require_fraction(attenuation, "attenuation")
+    require_number("attenuation", attenuation, "[0, 1)")
 
     def measure(weights: Array) -> Array:
         leading = np.linalg.eigvalsh(weights)[:, -1, None, None]
@@ -135,8 +135,3 @@ def _sum_of_walks(weights: Array, factors: Array) -> Array:
 
 def _unit_length(scores: Array) -> Array:
     return ratio(scores, np.linalg.norm(scores, axis=1, keepdims=True))
-
-
-def _require_fraction(value: float, name: str) -> None:
-    if not 0 <= value < 1:
-        raise ValueError(f"{name} must be at least 0 and less than 1, not {value!r}.")

@@ -24,13 +24,9 @@ def centeredness(template: ArrayLike, networks: ArrayLike) -> float:
     1.4142
     """
     matrix = per_graph(lambda weights: weights, template, "centeredness", signed=True)
-    population = as_networks(networks)
-    if matrix.shape != population.shape[1:3]:
-        raise ValueError(
-            f"The template has shape {matrix.shape}, but the networks have "
-            f"{population.shape[1]} regions."
-        )
-    return float(distances_to(matrix, population).mean())
+    if matrix.ndim != 2:
+        raise ValueError(f"centeredness takes one template, but found the shape {matrix.shape}.")
+    return float(distances_to(matrix, as_networks(networks)).mean())
 
 
 def frobenius(first: ArrayLike, second: ArrayLike) -> Array:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from scipy import ndimage
 
-from cbtlib.arrays import Array
+from cbtlib.arrays import Array, require_choice
 from cbtlib.plots.anatomy import ANATOMICAL_NAMES, split_side
 from cbtlib.plots.style import panels
 
@@ -72,8 +72,7 @@ def brain(
     values, marks = dict(values), {} if marks is None else dict(marks)
     if strangers := [name for name in [*values, *marks] if not can_draw([name])]:
         raise ValueError(f"{strangers[0]!r} is not a Desikan–Killiany region, so cannot be drawn.")
-    if hemisphere not in ("lh", "rh", "both", ""):
-        raise ValueError(f"hemisphere must be 'lh', 'rh' or 'both', not {hemisphere!r}.")
+    require_choice("hemisphere", hemisphere, ("lh", "rh", "both", ""))
     sided = [bool(split_side(name)[0]) for name in [*values, *marks]]
     whole = hemisphere == "both" or any(sided)
     if whole and not all(sided):

@@ -8,6 +8,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
+from cbtlib.methods import COLOURS
+
 PAGE_WIDTH = 7  # inches
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -55,8 +57,6 @@ TITLES = {
 
 def colour(method: str) -> str:
     """The method's colour throughout the book. Baselines are grey and the truth is black."""
-    from cbtlib.methods import COLOURS
-
     if method in TRUTHS:
         return "#000000"
     spare = SPARE_COLOURS[zlib.crc32(method.encode()) % len(SPARE_COLOURS)]

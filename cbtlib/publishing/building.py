@@ -16,16 +16,17 @@ from nbformat import NotebookNode
 from tqdm import tqdm
 
 from cbtlib._runtime.output import output_folder
+from cbtlib._runtime.source import ROOT
 from cbtlib.data import DataUnavailable, Study, download, load_cohorts, load_hemispheres
 from cbtlib.data.catalogue import COHORTS
 from cbtlib.data.loading import ReadyCohort
+from cbtlib.data.privacy import require_anonymous
 from cbtlib.evaluation import cluster
-from cbtlib.privacy import require_anonymous
-from cbtlib.provenance import FILES, of_comparison, write_methods
 from cbtlib.publishing import execution, repository
-from cbtlib.publishing.chapters import ROOT, Chapter, ChapterError, chapters, read
+from cbtlib.publishing.chapters import Chapter, ChapterError, chapters, read
 from cbtlib.report import precompute
 from cbtlib.report.cohorts import PUBLISHED
+from cbtlib.report.provenance import FILES, of_comparison, write_methods
 
 #: Two levels of cross-validation must leave a subject for each of three clusters.
 FEWEST_SUBJECTS = 7

@@ -8,12 +8,11 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-_PACKAGE = Path(__file__).parent.parent
-#: Holds _config.yml, _toc.yml, notebooks/ and book/: inside a wheel, or else the checkout.
-ROOT = _PACKAGE / "edition" if (_PACKAGE / "edition").is_dir() else _PACKAGE.parent
+from cbtlib._runtime.source import ROOT
+
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 #: A result chapter has this line among its parameters.
-COHORTS = re.compile(r"^cohorts = .*$", re.MULTILINE)
+COHORTS_LINE = re.compile(r"^cohorts = .*$", re.MULTILINE)
 #: Every notebook's first code. A build that knows the repository's address fills in SOURCE.
 SETUP = """\
 # Install cbtlib if it is missing, and give figures the book's look.
@@ -50,7 +49,7 @@ class Chapter:
     @property
     def shows_a_study(self) -> bool:
         """Whether its results are those of the edition's cohorts."""
-        return bool(COHORTS.search(parameters_cell(self.source()).source))
+        return bool(COHORTS_LINE.search(parameters_cell(self.source()).source))
 
     def source(self) -> NotebookNode:
         """The chapter as a notebook that has not been run."""

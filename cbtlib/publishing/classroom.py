@@ -17,8 +17,9 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from cbtlib._runtime.output import output_folder
+from cbtlib._runtime.source import ROOT
 from cbtlib.publishing import repository
-from cbtlib.publishing.chapters import ROOT, Chapter, chapters, parameters_cell, tags, tidied
+from cbtlib.publishing.chapters import Chapter, chapters, parameters_cell, tags, tidied
 from cbtlib.publishing.handouts import standalone
 
 #: The prose pages that students need beside the chapters.

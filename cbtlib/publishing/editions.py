@@ -13,7 +13,8 @@ import nbformat
 import numpy as np
 from nbformat import NotebookNode
 
-from cbtlib.publishing.chapters import ROOT, chapters, read, tags
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import chapters, read, tags
 from cbtlib.publishing.website import exhibits
 
 #: Numbers agree if they are this close, relatively or absolutely. Words must be equal.

@@ -25,7 +25,7 @@ LIST_HERE = "<!-- every figure and table -->"
 BOX = re.compile(
     r'<div class="admonition (\w+)">\s*<p class="title">(.*?)</p>(.*?)</div>', re.DOTALL
 )
-HEADER = "| Exhibit | Kind | In the survey | Numbers |\n|---|---|---|---|"
+TABLE_TOP = "| Exhibit | Kind | In the survey | Numbers |\n|---|---|---|---|"
 #: Where a prose page wants the command that installs the library.
 INSTALL_HERE = "<!-- how to install -->"
 #: The tags that fold a cell, and what its button offers. {type} becomes "source" or "output".
@@ -161,8 +161,19 @@ def _list_of_exhibits(root: Path) -> str:
             if item := re.fullmatch(r"(Table|Figure) (\d+)", survey):
                 numbered.append((item[1] == "Figure", int(item[2]), len(numbered), rows[-1]))
         if rows:
-            lines += ["", "#" + notebook.cells[0].source.partition("\n")[0], "", HEADER, *rows]
-    first = ["## The survey's numbered items", "", HEADER, *(row[-1] for row in sorted(numbered))]
+            lines += [
+                "",
+                "#" + notebook.cells[0].source.partition("\n")[0],
+                "",
+                TABLE_TOP,
+                *rows,
+            ]
+    first = [
+        "## The survey's numbered items",
+        "",
+        TABLE_TOP,
+        *(row[-1] for row in sorted(numbered)),
+    ]
     return "\n".join(first + lines)
 
 

@@ -3,5 +3,3 @@
 from cbtlib.report import cohorts, exhibits, findings, paragraphs
 from cbtlib.report.files import write
 from cbtlib.report.shared_results import precompute
-
-__all__ = ["cohorts", "exhibits", "findings", "paragraphs", "precompute", "write"]

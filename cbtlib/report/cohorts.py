@@ -15,11 +15,11 @@ from cbtlib.report.prose import joined, text
 PUBLISHED = [{"sources": ["aomic"]}, {"sources": ["abide"]}, {"sources": ["qtim"]}]
 ABOUT = {
     "aomic": "**AOMIC** is the PIOP2 sample of the Amsterdam Open MRI Collection "
-    "{cite:p}`snoek2021`: healthy young adults, grouped by sex. It takes the place of GSP.",
-    "abide": "**ABIDE** is the Autism Brain Imaging Data Exchange {cite:p}`dimartino2014`, grouped "
-    "by diagnosis. Unless other sites are asked for, only the NYU site is used, so that a "
+    "(Snoek et al., 2021): healthy young adults, grouped by sex. It takes the place of GSP.",
+    "abide": "**ABIDE** is the Autism Brain Imaging Data Exchange (Di Martino et al., 2014), "
+    "grouped by diagnosis. Unless other sites are asked for, only the NYU site is used, so that a "
     "difference between scanners cannot pass for one between groups. It takes the place of ADNI.",
-    "qtim": "**QTIM** is the Queensland Twin IMaging study {cite:p}`strike2019`: healthy twins "
+    "qtim": "**QTIM** is the Queensland Twin IMaging study (Strike et al., 2019): healthy twins "
     "and their siblings, grouped by sex. It gives the claims a third test, at GSP's size or more, "
     "and is left out of the chapters on single criteria. Its folds keep each family together.",
     "simulated": "**This edition runs on simulated data.** Its results say nothing about brains.",

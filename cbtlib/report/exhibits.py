@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cbtlib import plots
-from cbtlib.arrays import upper
+from cbtlib.arrays import layers, upper
 from cbtlib.data import Study
 from cbtlib.evaluation import (
     AS_IS,
@@ -34,9 +34,9 @@ from cbtlib.evaluation.panels import SCALINGS
 from cbtlib.evaluation.ranking import BEST, TIED
 from cbtlib.evaluation.summaries import scorecard, strongest_edges
 from cbtlib.evaluation.topology import CENTRALITIES
-from cbtlib.plots.summary import resolutions
+from cbtlib.plots.curves import resolutions
 from cbtlib.report.findings import of_the_survey
-from cbtlib.report.prose import BASELINES, listing, named, text
+from cbtlib.report.prose import BASELINES, in_sentence, listing, text
 
 SIDE = ["group", "hemisphere"]
 
@@ -85,8 +85,8 @@ def whole_templates(result: Comparison) -> pd.DataFrame:
     for _, panel in select(result.templates, fold=EVERYONE).groupby(PANEL, sort=False):
         for row in panel.to_dict("records"):
             views = _study(result, panel).views if row["template"].ndim == 3 else [""]
-            layers = np.moveaxis(np.atleast_3d(row["template"]), -1, 0)
-            rows += [row | {"view": v, "template": t} for v, t in zip(views, layers, strict=True)]
+            by_view = zip(views, layers(row["template"]), strict=True)
+            rows += [row | {"view": view, "template": layer} for view, layer in by_view]
     return pd.DataFrame(rows)
 
 
@@ -356,8 +356,8 @@ def brains(result: Comparison, n: int = 5) -> Exhibits:
             figure,
             rows,
             f"**{title}: how the regions are ranked** by the MKL-SVM and by templates, among them "
-            f"those with the highest mean overlap ({named(best)}). Light regions rank high, and "
-            f"the top {n} are numbered. A ranking is no test: some region is first even if the "
+            f"those with the highest mean overlap ({in_sentence(best)}). Light regions rank high, "
+            f"and the top {n} are numbered. A ranking is no test: some region is first even if the "
             "groups do not differ.",
             "Drawings of the cortex with each region coloured by its rank.",
             "the top regions on a brain",

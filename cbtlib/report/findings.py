@@ -25,7 +25,7 @@ from cbtlib.evaluation.fitting import FAMILIES, MULTI_VIEW
 from cbtlib.evaluation.ranking import BEST, TIED
 from cbtlib.evaluation.statistics import half_width
 from cbtlib.methods import origin_of
-from cbtlib.report.prose import BASELINES, joined, listing, named, share, span, text
+from cbtlib.report.prose import BASELINES, in_sentence, joined, listing, share, span, text
 
 #: The methods whose last step is cross-diffusion, or an average of its results.
 DIFFUSING = ["SNF", "NAG-FS", "SM-netFusion", "SCA", "netNorm", "MVCF-Net"]
@@ -56,9 +56,9 @@ def tally(places: pd.DataFrame, unit: str = "panel") -> str:
     n_panels = len(places.drop_duplicates(PANEL))
     wins = select(places, outcome=BEST).method.value_counts(sort=False)
     clauses = [
-        f"{named(who, origins[who])} in {count}"
+        f"{in_sentence(who, origins[who])} in {count}"
         if rank
-        else f"{named(who, origins[who])} comes first in {share(count, n_panels, unit)}"
+        else f"{in_sentence(who, origins[who])} comes first in {share(count, n_panels, unit)}"
         for rank, (who, count) in enumerate(
             wins.sort_values(ascending=False, kind="stable").items()
         )
@@ -66,7 +66,7 @@ def tally(places: pd.DataFrame, unit: str = "panel") -> str:
     ties = select(places, outcome=TIED).groupby(PANEL, sort=False).method.agg(frozenset)
     if ties.empty:
         return f"{joined(clauses)}."
-    always = [named(m, origins[m]) for m in origins if all(m in tie for tie in ties)]
+    always = [in_sentence(m, origins[m]) for m in origins if all(m in tie for tie in ties)]
     if len(always) == len(origins) > 2:
         who = " between them all"
     elif ties.nunique() == 1 and len(always) > 1:
@@ -94,7 +94,7 @@ def leaders(
     for family, places in everyone.groupby("family", sort=False):
         theirs, entered = select(survey, family=family), places.method.nunique()
         if entered == 1:
-            answer = f"Only {named(*places[['method', 'origin']].iloc[0])} took part."
+            answer = f"Only {in_sentence(*places[['method', 'origin']].iloc[0])} took part."
         elif 1 < theirs.method.nunique() < entered:
             answer = f"Among the survey's methods, {tally(theirs)} "
             answer += f"With every method competing, {tally(places)}"
@@ -132,7 +132,7 @@ def biomarkers(result: Comparison) -> str:
         errors = (rows.score - rows.low).to_numpy() / half_width(np.ones(1), dof)
         clear = rows[rows.score > half_width(errors, dof, 1 - 0.05 / len(rows))]
         above = [
-            f"{joined(named(m, origin_of(result.methods[m])) for m in some.method)}"
+            f"{joined(in_sentence(m, origin_of(result.methods[m])) for m in some.method)}"
             f" ({text(family).lower()})"
             for family, some in clear.groupby("family", sort=False)
         ]
@@ -172,7 +172,7 @@ def headline(result: Comparison) -> str:
         return f"{found} No other method does better overall."
     pairs = select(leads(result, "centeredness", AS_IS), family=family, method=top, rival=champion)
     ahead = pairs[pairs.low > 0]
-    name = named(top, origin_of(result.methods[top]))
+    name = in_sentence(top, origin_of(result.methods[top]))
     name = f"a simple baseline, {name}," if top in BASELINES else name
     if ahead.empty:
         return f"{found} It is in a tie with {name.rstrip(',')}."

@@ -187,7 +187,7 @@ def at_a_glance(verdicts: pd.DataFrame, firmness: pd.DataFrame, name: str) -> Ex
     rows["depends_on"] = [
         "; ".join(choices.get(key, [])) for key in zip(rows.study, rows.claim, strict=True)
     ]
-    rows["mark"] += rows.depends_on.map(lambda choice: " *" * bool(choice))
+    rows["mark"] += rows.depends_on.map(lambda choice: "\N{NO-BREAK SPACE}*" * bool(choice))
     table = rows.pivot_table("mark", "statement", "study", "first", sort=False)
     yield Exhibit(
         name,

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cbtlib import methods
 from cbtlib.plots.style import words
 
-BASELINES = ["Mean", "Median", "Geometric median"]
+BASELINES = [method.label for method in methods.ALL if method.origin == "baseline"]
 
 
 def text(*names: object) -> str:
@@ -42,7 +43,7 @@ def joined(phrases: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def named(method: str, origin: str = "") -> str:
+def in_sentence(method: str, origin: str = "") -> str:
     """A method's name inside a sentence. Our own methods are marked as ours."""
     if method in BASELINES:
         return f"the {method.lower()}"

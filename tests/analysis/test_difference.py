@@ -221,7 +221,7 @@ def test_a_bad_covariate_is_named(cohort, columns, covariates, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda s: group_difference(s.networks), "Give a Study"),
+        (lambda s: group_difference(s.networks), "needs a Study"),
         (lambda s: group_difference([s, s]), "different hemispheres"),
         (lambda s: group_difference([s[:30], replace(s[30:], hemisphere="rh")]), "in common"),
         (

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from cbtlib.publishing import building, handouts, repository
-from cbtlib.publishing.chapters import ROOT, Chapter, read
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import Chapter, read
 
 ADDRESS = "https://github.com/some-lab/cbt-book"
 

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 from cbtlib.data import simulate_tables
-from cbtlib.publishing.chapters import ROOT, chapters, parameters_cell, read
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import chapters, parameters_cell, read
 
 NAME = "<img src=x onerror=alert(1)> $\\bad{ *a* [b](c) {ref}`d` \"' ::::"
 GROUPS = ["=1+1 <script>alert(2)</script>", "single"]

@@ -14,7 +14,8 @@ from cbtlib import simulate
 from cbtlib.data import load_hemispheres
 from cbtlib.methods import Mean
 from cbtlib.publishing import building, editions, execution
-from cbtlib.publishing.chapters import ROOT, Chapter, ChapterError, read
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import Chapter, ChapterError, read
 
 FRONT = """# %% [markdown]
 # # Front

@@ -20,11 +20,11 @@ from scipy.io import loadmat
 from typer.testing import CliRunner
 
 import cbtlib
-from cbtlib import provenance
+from cbtlib._runtime.source import ROOT
 from cbtlib.cli import app, arguments
 from cbtlib.evaluation.advice import PURPOSES, recommend
 from cbtlib.options import Options
-from cbtlib.publishing.chapters import ROOT
+from cbtlib.report import provenance
 
 REGIONS = ["=1+1", "<b>&", "$x^$", "é"]
 TABLE = np.random.default_rng(0).uniform(1, 4, (12, 4))
@@ -271,7 +271,8 @@ def test_the_bibtex_entries_are_the_books_own():
 
 
 def test_every_work_that_a_command_may_cite_is_in_the_bibliography():
-    keys = {key for keys in provenance.CITATIONS.values() for key in keys}
+    lists = [*provenance.CITATIONS.values(), *cbtlib.methods.PAPERS.values()]
+    keys = {key for keys in lists for key in keys}
     assert keys <= set(parse_file(ROOT / "book" / "references.bib").entries)
 
 
@@ -454,10 +455,12 @@ def test_help_has_examples_and_imports_nothing_heavy():
 
 
 def test_help_lists_every_method_criterion_and_option():
-    labels = [cbtlib.methods.by_name(name)().label for name in arguments.items(arguments.METHODS)]
+    labels = [
+        cbtlib.methods.by_name(name)().label for name in arguments.items(arguments.METHOD_NAMES)
+    ]
     assert sorted(labels) == sorted(method.label for method in cbtlib.methods.ALL)
-    assert sorted(arguments.items(arguments.CRITERIA)) == sorted(cbtlib.evaluation.CRITERIA)
-    assert arguments.items(arguments.PURPOSES) == list(PURPOSES)
+    assert sorted(arguments.items(arguments.CRITERION_NAMES)) == sorted(cbtlib.evaluation.CRITERIA)
+    assert arguments.items(arguments.PURPOSE_NAMES) == list(PURPOSES)
     for command in ("fit", "compare", "book", "test", "reference", "score"):
         text = run(f"{command} --help").output
         assert all(f"--{field.name.replace('_', '-')}" in text for field in fields(Options))

@@ -342,6 +342,22 @@ def test_rows_that_sum_up_are_not_subjects(thickness, write):
     assert "Pilot" in load(write("t.csv", thickness.rename(index={"sub-04": "Pilot"}))).subjects
 
 
+@pytest.mark.parametrize(
+    "labels", [["Q1"], ["q1", "Median", "q3"], ["1st Qu.", "3rd Qu."], ["P25", "P75", "IQR"]]
+)
+def test_quartiles_are_not_subjects(thickness, write, labels):
+    quartiles = thickness.quantile([0.25, 0.5, 0.75][: len(labels)]).set_axis(labels)
+    study = load(write("t.csv", pd.concat([thickness, quartiles])))
+    assert list(study.subjects) == list(thickness.index)
+    assert any(labels[0] in note for note in study.notes)
+
+
+@pytest.mark.parametrize("ids", ["Q1 Q2 Q3 Q4", "P24 P25 P50 P51", "A1 A2 B1 Q1", "P25 P50 P75"])
+def test_ids_may_look_like_quartiles(thickness, write, ids):
+    people = thickness[: len(ids.split())].set_axis(ids.split())
+    assert list(load(write("t.csv", people)).subjects) == ids.split()
+
+
 @pytest.mark.parametrize("labels", [DESIKAN[:5], [f"CM.{i}" for i in range(1, 6)]])
 def test_a_matrix_from_r_has_numbered_rows(write, tmp_path, labels):
     for s in range(6):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cbtlib.publishing.chapters import ROOT
+from cbtlib._runtime.source import ROOT
 
 
 @pytest.fixture(scope="session")

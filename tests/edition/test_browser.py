@@ -9,7 +9,8 @@ from urllib.parse import unquote, urlsplit
 import nbformat
 import pytest
 
-from cbtlib.publishing.chapters import ROOT, pages, read
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import pages, read
 
 
 class Quiet(SimpleHTTPRequestHandler):

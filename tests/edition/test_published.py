@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from cbtlib.publishing.chapters import ROOT, chapters, pages, read, tags
+from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.chapters import chapters, pages, read, tags
 from cbtlib.publishing.classroom import assignments
 from cbtlib.publishing.editions import differences, with_passages
 from cbtlib.publishing.website import exhibits

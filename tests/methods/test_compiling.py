@@ -11,10 +11,10 @@ import pytest
 import cbtlib
 
 PROBE = """
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 from cbtlib.methods._fused.lanes import add_lanes, splat
 
-@kernel()
+@compiled()
 def probe():
     return add_lanes(splat(1.0) + splat(1.0)) / add_lanes(splat(1.0))
 """

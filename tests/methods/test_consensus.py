@@ -72,8 +72,8 @@ def test_only_the_length_rule_keeps_the_subjects_long_edges():
     ("parameters", "message"),
     [
         ({"rule": "often"}, "prevalence.*consistency.*length"),
-        ({"density": 30}, "density must be above 0 and at most 1"),
-        ({"share": "0.6"}, "share must be above 0"),
+        ({"density": 30}, r"density must be a number in \(0, 1\]"),
+        ({"share": "0.6"}, "share must be a number"),
         ({"share": 0.6, "density": 0.3}, "with no density"),
         ({"share": 0.6, "rule": "consistency"}, "goes with the prevalence rule"),
         ({"rule": "length"}, "4 × 3 finite coordinates"),

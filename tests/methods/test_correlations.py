@@ -88,8 +88,8 @@ def test_a_step_that_overshoots_is_halved(monkeypatch):
     expected = RiemannianMean().fit(correlations(0))
     newton_step = module._newton_step
 
-    def too_far(spectra, mean_log):
-        return newton_step(spectra, mean_log) * (4 if np.linalg.norm(mean_log) > 0.1 else 1)
+    def too_far(values, vectors, mean_log):
+        return newton_step(values, vectors, mean_log) * (4 if np.linalg.norm(mean_log) > 0.1 else 1)
 
     monkeypatch.setattr(module, "_newton_step", too_far)
     found = RiemannianMean().fit(correlations(0))

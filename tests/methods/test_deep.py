@@ -44,7 +44,7 @@ def test_the_distance_kernels_equal_torch(dtype, tolerance):
 @pytest.mark.parametrize("batch_bytes", [1, 3 * 10**5, 10**7, 10**10])
 def test_the_gpus_code_on_the_cpu_agrees_at_any_batch_size(method, batch_bytes, monkeypatch):
     fused = template(method, max_epochs=6)
-    monkeypatch.setattr(deep, "has_kernels", lambda device: False)
+    monkeypatch.setattr(deep, "is_fused", lambda device: False)
     monkeypatch.setattr(deep, "BATCH_BYTES", batch_bytes)
     np.testing.assert_allclose(template(method, max_epochs=6), fused, rtol=1e-8)
 

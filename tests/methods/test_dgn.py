@@ -43,7 +43,7 @@ def one_at_a_time(network, subject):
 def test_outputs_and_gradients_equal_nnconvs(
     n_subjects, n_regions, n_views, dtype, tolerance, fused, monkeypatch
 ):
-    monkeypatch.setattr(deep, "has_kernels", lambda device: fused)
+    monkeypatch.setattr(deep, "is_fused", lambda device: fused)
     monkeypatch.setattr(deep, "BATCH_BYTES", 10**10)
     X = cbtlib.simulate((n_subjects + 1, 0), n_regions, n_views).networks[1:]
     X.flags.writeable = False

@@ -65,7 +65,7 @@ def test_without_the_new_term_it_is_dgn():
 def test_the_new_term_brings_the_strengths_nearer_to_the_subjects():
     truth = NETWORKS.mean(axis=0).sum(axis=1).T
     plain, pulled = (
-        metrics.kl_divergence(MGNNet(beta).fit(NETWORKS).template_.sum(axis=1), truth).sum()
+        metrics.kl_divergence(MGNNet(beta=beta).fit(NETWORKS).template_.sum(axis=1), truth).sum()
         for beta in (0, 250)
     )
     assert pulled < plain

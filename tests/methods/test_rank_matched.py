@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV
 
 from cbtlib import methods, metrics, simulate
 from cbtlib.arrays import from_upper, upper
+from cbtlib.report.provenance import parameters
 
 NETWORKS = simulate(n_subjects=6, n_regions=12, n_views=3).networks
 
@@ -98,7 +99,7 @@ def test_the_wrapper_describes_what_it_wraps():
 
 def test_a_per_view_method_is_made_again_from_its_label_and_settings():
     model = methods.PerView(methods.RankMatched(balance=True))
-    assert repr(methods.by_name(model.label)(**methods.settings(model))) == repr(model)
+    assert repr(methods.by_name(model.label)(**parameters(model))) == repr(model)
 
 
 def test_the_wrapped_method_can_be_tuned():

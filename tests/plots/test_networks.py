@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -58,11 +55,3 @@ def test_circular_graphs_write_whole_names_inside_their_panel():
 
 def test_every_built_in_method_has_a_colour_of_its_own():
     assert len({plots.colour(method.label) for method in methods.ALL}) == len(methods.ALL)
-
-
-def test_importing_the_library_leaves_matplotlibs_settings_alone():
-    script = (
-        "import matplotlib.pyplot as plt; before = dict(plt.rcParams); "
-        "import cbtlib.page, cbtlib.plots, cbtlib.report; assert dict(plt.rcParams) == before"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

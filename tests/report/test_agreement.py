@@ -17,7 +17,7 @@ from cbtlib.evaluation import PANEL, select
 from cbtlib.evaluation.claims import CLAIMS
 from cbtlib.evaluation.firmness import firmness
 from cbtlib.evaluation.summaries import scorecard
-from cbtlib.page import outputs, plotted
+from cbtlib.plots import plotted
 from cbtlib.report import exhibits, findings, paragraphs
 
 SURVEY = ["SNF", "NAG-FS", "SM-netFusion", "SCA", "netNorm", "DGN"]
@@ -54,10 +54,10 @@ def published(result):
         downloads[metadata["cbtlib"]["name"]] = pd.read_csv(io.StringIO(metadata["cbtlib"]["csv"]))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(outputs, "_show", keep)
+        patch.setattr(page, "_show", keep)
         for draw in set(exhibits.ALL) - pictures:
             for exhibit in draw(result):
-                outputs._caption("figure", exhibit.name, "", None, exhibit.numbers)
+                page._caption("figure", exhibit.name, "", None, exhibit.numbers)
                 if isinstance(exhibit.content, Figure):
                     drawn[exhibit.name] = [a for *_, a in plotted.arrays(exhibit.content)]
                     plt.close(exhibit.content)

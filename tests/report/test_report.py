@@ -12,7 +12,7 @@ from cbtlib import evaluation, plots, report
 from cbtlib.arrays import upper
 from cbtlib.evaluation import summaries
 from cbtlib.evaluation.panels import tidy
-from cbtlib.page import plotted
+from cbtlib.plots import plotted
 from cbtlib.report import exhibits, prose
 
 

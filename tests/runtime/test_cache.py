@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 from functools import partial
 
 import numpy as np
@@ -7,77 +8,45 @@ import pytest
 
 import cbtlib
 from cbtlib._runtime import cache, parallel, source
-from cbtlib.evaluation.fitting import fit_template
 from cbtlib.methods import NAGFS, Mean
 
-LIBRARY = {
-    "__init__.py": "def __getattr__(name): ...",
-    "steps/__init__.py": "from cbtlib.steps.a import first as step\nfrom .b import second",
-    "steps/a.py": "from math import sin as f\nTIE = 1\ndef first(): return f(TIE)\ndef idle(): 2",
-    "steps/b.py": "def second(): return 3",
-    "late.py": "def kernel(): return 4\n@overload(kernel)\ndef _compiled(): return 5",
-    "table.py": "def norms(): return read(__file__)\nLOOKUP = {}\nLOOKUP['a'] = 6",
-    "table.csv": "7",
-    "fit.py": '''
-import cbtlib
-from cbtlib import steps, table
-from cbtlib.steps import second
-def fit():
-    """Old words."""
-    from cbtlib.late import kernel  # Old comment.
-    return steps.step() + kernel() + table.norms() + table.LOOKUP["a"]
-def draw(): return second() + 8
-def by_name(name): return getattr(steps, name)
-def lazily(): return cbtlib.anything()
-''',
-}
+
+@pytest.fixture
+def library(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__", "atlas")
+    return shutil.copytree(source.LIBRARY, tmp_path / "cbtlib", ignore=ignored)
 
 
-def digest(root, *name):
-    """What a new process would make of the library in `root`."""
-    spec = importlib.util.spec_from_file_location("fresh", root / "_runtime" / "source.py")
+def imported(library):
+    """What a new process would make of this copy of the library."""
+    spec = importlib.util.spec_from_file_location("fresh", library / "_runtime" / "source.py")
     spec.loader.exec_module(fresh := importlib.util.module_from_spec(spec))
-    return fresh.reach(("cbtlib", *name))[0]
-
-
-def edit(path, old, new):
-    assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    return fresh
 
 
 @pytest.mark.parametrize(
-    ("function", "file", "old", "new", "matters"),
+    ("file", "matters"),
     [
-        ("fit", "steps/a.py", "TIE = 1", "TIE = 0", True),
-        ("fit", "steps/a.py", "sin", "cos", True),
-        ("fit", "steps/__init__.py", "first", "idle", True),
-        ("fit", "late.py", "4", "0", True),
-        ("fit", "late.py", "5", "0", True),
-        ("fit", "table.py", "6", "0", True),
-        ("fit", "table.csv", "7", "0", True),
-        ("by_name", "steps/b.py", "3", "0", True),
-        ("lazily", "late.py", "4", "0", True),
-        ("fit", "steps/a.py", "2", "0", False),
-        ("fit", "steps/b.py", "3", "0", False),
-        ("fit", "fit.py", "8", "0", False),
-        ("fit", "fit.py", "Old", "New", False),
+        ("arrays.py", True),
+        ("methods/_fused/lanes.py", True),
+        ("analysis/shuffles.py", True),
+        ("data/norms.csv", True),
+        ("plots/points.py", False),
+        ("report/prose.py", False),
     ],
 )
-def test_the_key_follows_the_code_that_can_run(tmp_path, function, file, old, new, matters):
-    own = {"_runtime/source.py": (source.LIBRARY / "_runtime/source.py").read_text("utf-8")}
-    for name, text in (LIBRARY | own).items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text, "utf-8")
-    before = digest(tmp_path, "fit", function)
-    edit(tmp_path / file, old, new)
-    assert (digest(tmp_path, "fit", function) != before) == matters
+def test_the_key_follows_the_code_that_computes(library, file, matters):
+    os.utime(library / file, (0, 0))
+    before = imported(library)
+    assert not before.edited()
+    (library / file).write_bytes((library / file).read_bytes() + b"# edited")
+    assert before.edited() == (imported(library).DIGEST != before.DIGEST) == matters
 
 
-def test_a_fit_depends_on_its_method_and_on_no_reader_figure_or_other_method():
-    (key,) = cache.keys(fit_template, [(cbtlib.methods.DGN(), np.ones(3))])
-    files = {path.relative_to(source.LIBRARY).as_posix() for path in key.files}
-    assert {"arrays.py", "methods/base.py", "methods/dgn.py", "methods/_fused/lanes.py"} <= files
-    assert not [name for name in files if name.startswith(("data/readers", "plots", "methods/sca"))]
+def test_other_code_gives_another_key(monkeypatch):
+    (key,) = cache.keys(np.full, [(3, 1.0)])
+    monkeypatch.setattr(source, "DIGEST", "another")
+    assert list(cache.keys(np.full, [(3, 1.0)])) != [key]
 
 
 def test_foreign_code_and_unseeded_fits_are_not_stored_however_deep_they_lie():
@@ -121,13 +90,13 @@ def test_the_cache_keeps_what_was_used_last_within_its_limit(stored, monkeypatch
     tasks = [(1000, float(value)) for value in range(20)]
     for task in tasks:
         parallel.run(np.full, [tasks[0], task])
-    kept = [(stored / key.name).exists() for key in cache.keys(np.full, tasks)]
+    kept = [(stored / key).exists() for key in cache.keys(np.full, tasks)]
     assert kept[0] and kept[-1] and not kept[1]
     assert sum(path.stat().st_size for path in stored.iterdir()) <= 110_000
     assert (stored / "notes.txt").exists()
 
 
 def test_nothing_is_stored_once_the_source_has_been_edited(stored, monkeypatch):
-    monkeypatch.setitem(source._TEXTS, source.LIBRARY / "arrays.py", b"as it was at import")
+    monkeypatch.setattr(source, "edited", lambda: True)
     assert parallel.run(cbtlib.arrays.upper, [(np.eye(2),)]) == [0]
     assert not stored.exists()

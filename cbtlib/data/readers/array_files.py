@@ -43,7 +43,7 @@ def _read_matlab(path: Path) -> dict[str, Array]:
 
     with reading(path, "a MATLAB file"):
         v73 = h5py.is_hdf5(path)
-        size, strings = _survey_hdf5(path) if v73 else _survey_v7(path)
+        size, strings = _inspect_hdf5(path) if v73 else _inspect_v7(path)
     if unread := [name for name in LABELS if name in strings]:
         raise ValueError(
             f"{path}: {unread[0]} is a MATLAB string or categorical array, which only MATLAB can "
@@ -61,7 +61,7 @@ def _read_matlab(path: Path) -> dict[str, Array]:
         return {name: _unpack(value) for name, value in found.items() if name not in strings}
 
 
-def _survey_v7(path: Path) -> tuple[int, set[str]]:
+def _inspect_v7(path: Path) -> tuple[int, set[str]]:
     """The bytes that the variables take once unpacked, and words that name MATLAB's own objects."""
     size, strings = 0, {"None"}  # SciPy gives such an object this name.
     with path.open("rb") as file:
@@ -78,7 +78,7 @@ def _survey_v7(path: Path) -> tuple[int, set[str]]:
     return size, strings
 
 
-def _survey_hdf5(path: Path) -> tuple[int, set[str]]:
+def _inspect_hdf5(path: Path) -> tuple[int, set[str]]:
     """The same for version 7.3, whose cells keep their contents in a group of their own."""
     import h5py
 

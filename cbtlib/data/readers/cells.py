@@ -40,7 +40,7 @@ def read_text(path: Path) -> str:
         best = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         if best is None:
             raise ValueError("it is not in UTF-8, UTF-16 or Windows-1252.")
-    return _tidy(str(best))
+    return _cleaned(str(best))
 
 
 def read_grids(path: Path, text: str | None = None) -> dict[str, Grid]:
@@ -84,7 +84,7 @@ def _shown(cell: Any) -> str:
     """A spreadsheet cell as text, with the leading zeros that its format shows."""
     if isinstance(cell.value, int) and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
-    return "" if cell.value is None else _tidy(str(cell.value))
+    return "" if cell.value is None else _cleaned(str(cell.value))
 
 
 def _split(text: str) -> Grid:
@@ -98,7 +98,7 @@ def _split(text: str) -> Grid:
     return list(csv.reader(map(str.strip, lines), delimiter=" ", skipinitialspace=True))
 
 
-def _tidy(text: str) -> str:
+def _cleaned(text: str) -> str:
     """Without invisible padding, and with one spelling for each accented letter and line end."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text).replace("\0", "").replace("\u200b", "")

@@ -12,7 +12,7 @@ from cbtlib.data.study import repeats, require_room
 from cbtlib.options import Options
 
 ENDINGS = (".edgelist", ".edges")
-HEADINGS = (
+COLUMNS = (
     "source|from|i|(node|region|roi)[1ai]",
     "target|to|j|(node|region|roi)[2bj]",
     f"w|value|r|z|strength|{names.MEASURE.pattern}",
@@ -21,7 +21,7 @@ HEADINGS = (
 
 def read_edges(grid: Grid, path: Path, options: Options) -> Part | None:
     """A row for each edge: two nodes, and a weight unless all are 1. None if it is not that."""
-    columns = [c for pattern in HEADINGS if (c := names.column_for(grid[0], pattern)) is not None]
+    columns = [c for pattern in COLUMNS if (c := names.column_for(grid[0], pattern)) is not None]
     if headed := len(columns) == 3 or len(columns) == len(grid[0]) == 2:
         grid = [[row[c] for c in columns] for row in grid]
     stated = options.layout == "edge-list" or path.suffix.lower() in ENDINGS
@@ -34,7 +34,7 @@ def read_edges(grid: Grid, path: Path, options: Options) -> Part | None:
     numbers = whole_numbers(starts + ends)
     if incomplete := [row for row in rows if "" in row[:2]]:
         raise ValueError(f"{path}: the row {incomplete[0]} does not name two nodes. Remove it.")
-    if not numbers and (twice := repeats(map(names.plain, {*starts, *ends}))):
+    if not numbers and (twice := repeats(map(names.simple, {*starts, *ends}))):
         raise ValueError(f"{path} spells the node {twice[0]} in several ways. Use one.")
     regions, positions = np.unique(numbers or starts + ends, return_inverse=True)
     i, j = positions.reshape(2, -1)

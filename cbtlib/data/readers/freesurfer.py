@@ -134,7 +134,7 @@ def _surface_file(folders: list[Path], side: str, view: str) -> str:
 @cache
 def _cortical(name: str) -> str | None:
     """The region's name in a study, or None for the medial wall."""
-    if names.plain(name) == "corpuscallosum" or not names.may_be_region(name):
+    if names.simple(name) == "corpuscallosum" or not names.may_be_region(name):
         return None
     return name.replace("G&S", "G_and_S")
 

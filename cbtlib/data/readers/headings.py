@@ -34,7 +34,7 @@ def region_columns(
     absent, headings = {code.lower() for code in options.missing or []}, {}
     for c, (heading, *cells) in enumerate(transposed(grid[:50])):
         numeric = sum(is_value(cell) or cell.lower() in absent for cell in cells) >= len(cells) / 2
-        other = names.COVARIATE.fullmatch(names.plain(heading)) or names.id_column([heading]) == 0
+        other = names.COVARIATE.fullmatch(names.simple(heading)) or names.id_column([heading]) == 0
         if numeric and c != key and heading not in ("", options.group_by) and not other:
             headings[c] = heading
     labels = _stated(headings, options.columns) if options.columns else _parsed(headings, measures)
@@ -107,14 +107,14 @@ def _freesurfer(labels: Labels) -> Labels:
     regions, styles = {x.region for x in known.values()}, {x.style for x in known.values()}
     peers = {x.region for x in labels.values() if x.style in styles}
     # A few names are no evidence, unless they are most of their kind and spelled as FreeSurfer's.
-    own = any(r.islower() or not names.COMMON.fullmatch(names.plain(r)) for r in regions)
+    own = any(r.islower() or not names.COMMON.fullmatch(names.simple(r)) for r in regions)
     if not own or len(regions) <= max(1, min(len(peers), len(names.DESIKAN)) / 2):
         return {}
     # Spreadsheets often misspell a name or two, as in entorhil.
-    lacking = set(names.DESIKAN) - set(map(names.plain, regions))
+    lacking = set(names.DESIKAN) - set(map(names.simple, regions))
     known |= {c: x for c, x in labels.items() if get_close_matches(x.region, lacking, 1, 0.88)}
     return {
-        c: x._replace(region=word) if (word := names.plain(x.region)) in names.DESIKAN else x
+        c: x._replace(region=word) if (word := names.simple(x.region)) in names.DESIKAN else x
         for c, x in labels.items()
         if (c in known or (all(x) and x.style in styles)) and x.region.lower() != "corpuscallosum"
     }

@@ -14,7 +14,7 @@ from cbtlib.options import Options
 
 
 def _is_heading(cell: str) -> bool:
-    return bool(re.fullmatch(f"{names.REGION_HEADING}|names?", names.plain(cell)))
+    return bool(re.fullmatch(f"{names.REGION_HEADING}|names?", names.simple(cell)))
 
 
 def read_regions(source: Any) -> list[str]:
@@ -45,7 +45,7 @@ def read_coordinates(source: Any) -> pd.DataFrame:
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         source = pd.DataFrame(source).rename(columns=dict(enumerate("xyz")))
     top, *rows = grids_of(source)[0]
-    header = [re.sub("^mni|(mni|mm)$", "", names.plain(cell)) for cell in top]
+    header = [re.sub("^mni|(mni|mm)$", "", names.simple(cell)) for cell in top]
     if not (axes := next((a for a in ("xyz", "ras") if set(a) <= set(header)), "")):
         # A node file has no header. It has x, y and z first, then a colour, a size and a name.
         axes, header, rows = "xyz", list("xyz"), [top, *rows]

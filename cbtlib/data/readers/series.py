@@ -32,7 +32,7 @@ def read_text_series(grid: Grid, path: Path, options: Options) -> Part:
         grid, axes = transposed(grid[not grid[0][0] or not is_value(grid[0][-1]) :]), "tr"
     elif axes == "rt":
         grid, axes = transposed(grid), "tr"
-    if re.fullmatch("|t|tr|time.*|index|frame|volume", names.plain(grid[0][0])):
+    if re.fullmatch("|t|tr|time.*|index|frame|volume", names.simple(grid[0][0])):
         grid = [row[1:] for row in grid]
     regions = None
     if not any(map(is_value, grid[0])) or ascend(grid[0]):

@@ -15,7 +15,7 @@ from cbtlib.data.readers.tables import read_table
 from cbtlib.data.study import listed, require_room
 from cbtlib.options import Options
 
-ARRAYS = (".npy", ".npz", ".mat")
+ARRAY_FILES = (".npy", ".npz", ".mat")
 CIFTI = (".pconn.nii", ".ptseries.nii")
 TEXT = (".csv", ".tsv", ".txt", ".xlsx", ".dat", ".table", ".edge", ".1d", *edges.ENDINGS)
 NOT_READ = {
@@ -49,7 +49,7 @@ def read_sources(sources: list[Path], skip: list[Path], options: Options) -> lis
         else:
             raise ValueError(
                 f"{folder} holds neither FreeSurfer subjects (SUBJECT/stats/lh.aparc.stats) nor "
-                f"files that end in {', '.join(TEXT + ARRAYS + CIFTI)}. Name any others with "
+                f"files that end in {', '.join(TEXT + ARRAY_FILES + CIFTI)}. Name any others with "
                 "paths=, as in --paths '{subject}/matrix'."
             )
     parts = freesurfer.read_subjects(subjects, options) if subjects else []
@@ -99,7 +99,7 @@ def _is_data(file: Path, pattern: str | None) -> bool:
         return False
     if pattern:  # It may go on to name the sheets of a workbook.
         return filenames.stated(file, re.sub(r"(?<=\.xlsx)/.*", "", pattern)) is not None
-    return file.name.lower().endswith((*TEXT, *ARRAYS, *CIFTI, "fdt_network_matrix"))
+    return file.name.lower().endswith((*TEXT, *ARRAY_FILES, *CIFTI, "fdt_network_matrix"))
 
 
 def _read_files(named: list[Path], found: list[Path], options: Options) -> list[Part]:
@@ -131,7 +131,7 @@ def _read_files(named: list[Path], found: list[Path], options: Options) -> list[
 def _read_file(path: Path, options: Options, one_person: bool) -> dict[Path, list[Part]]:
     """The parts of a file, or of each of its sheets."""
     name = path.name.lower()
-    if name.endswith(ARRAYS):
+    if name.endswith(ARRAY_FILES):
         return {path: cubes.read_array(path, options, one_person)}
     if name.endswith(CIFTI):
         return {path: [cubes.read_cifti(path, options)]}
@@ -141,8 +141,8 @@ def _read_file(path: Path, options: Options, one_person: bool) -> dict[Path, lis
     text = None if name.endswith((".xlsx", ".annot")) else read_text(path)
     if name.endswith(".annot") or "# ColHeaders" in (text or ""):
         raise ValueError(f"{path} is one subject's file: give the folder that holds the subjects.")
-    plain = options.layout in (None, "matrix") and not name.endswith(edges.ENDINGS)
-    if text and plain and not options.decimal and (bare := squares.read_bare_matrix(text, path)):
+    usual = options.layout in (None, "matrix") and not name.endswith(edges.ENDINGS)
+    if text and usual and not options.decimal and (bare := squares.read_bare_matrix(text, path)):
         return {path: [bare]}
     found, refusals, grids = {}, [], read_grids(path, text)
     for sheet, grid in grids.items():

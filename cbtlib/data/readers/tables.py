@@ -133,11 +133,11 @@ def _widened(
     side = column_for(header, "hemi(sphere)?|side")
     measure = column_for(header, "measure|metric|view")
     wanted = "(?!(id|index|numvert)$).+" if one_person else f"{names.MEASURE.pattern}|value|mean"
-    columns = [c for c, heading in enumerate(header) if re.fullmatch(wanted, names.plain(heading))]
+    columns = [c for c, heading in enumerate(header) if re.fullmatch(wanted, names.simple(heading))]
     columns = [c for c in columns if c not in (region, key) and any(is_number(r[c]) for r in rows)]
     if not columns:
         return None
-    about = [c for c, h in enumerate(header) if names.COVARIATE.fullmatch(names.plain(h))]
+    about = [c for c, h in enumerate(header) if names.COVARIATE.fullmatch(names.simple(h))]
     whose = [] if key is None else [key, *about]
     cells: dict[tuple[str, ...], dict[tuple[str, str], str]] = defaultdict(dict)
     for row in rows:
@@ -166,11 +166,11 @@ def _id_column(header: list[str], rows: Grid, options: Options) -> int | None:
     """The column that is headed as IDs; or else the first, unless that is a count or a measure."""
     if (key := names.id_column(header, options.id_column)) is not None:
         return key
-    covariate = [names.COVARIATE.fullmatch(names.plain(heading)) for heading in header]
+    covariate = [names.COVARIATE.fullmatch(names.simple(heading)) for heading in header]
     text = [not any(map(is_value, cells)) and not repeats(cells) for cells in transposed(rows)]
     unique = next((c for c, found in enumerate(text) if found and not covariate[c]), None)
     first = [row[0] for row in rows]
-    counter = re.fullmatch(names.COUNTER, names.plain(header[0]))
+    counter = re.fullmatch(names.COUNTER, names.simple(header[0]))
     if counter and all(map(str.isdecimal, first)):
         return unique or 0
     # FreeSurfer heads its IDs like lh.ATLAS.thickness, and its regions like lh_REGION_thickness.
@@ -184,6 +184,10 @@ def _summaries(rows: Grid, key: int, columns: list[int]) -> list[int]:
     """Rows that sum up the subjects: those named so, and a block in words that holds a mean."""
     ids = [row[key] or row[0] for row in rows]
     named = [r for r, name in enumerate(ids) if names.SUMMARY.fullmatch(name)]
+    quartiles = [r for r, name in enumerate(ids) if names.QUARTILE.fullmatch(name)]
+    # Q1 and P25 are people if other IDs are made like them, of one letter and a number.
+    if not any(re.fullmatch(r"[A-Za-z]\d+", name) for name in np.delete(ids, quartiles)):
+        named = sorted({*named, *quartiles})
     named = named if len(named) < len(ids) else []
     numbered = [r for r, name in enumerate(ids) if re.search(r"\d", name) and r not in named]
     below = list(range(len(numbered), len(ids)))

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from cbtlib.arrays import Array, Networks, views_first
 from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 from cbtlib.methods._fused.lanes import (
     WIDTH,
     add_lanes,
@@ -33,7 +33,7 @@ from cbtlib.methods._fused.lanes import (
 
 Unrolled = tuple[int, ...]
 _ROWS = 5  # in a tile of registers
-_kernel = kernel("reassoc", "contract")
+_vectorised = compiled("reassoc", "contract")
 
 
 class SubjectGraphs:
@@ -68,7 +68,7 @@ def _(matrix: Any) -> Any:
     return lambda matrix: (across, width)
 
 
-@_kernel
+@_vectorised
 def _blank(like: Array, count: int, n_regions: int) -> Array:
     """Padded matrices of zeros in the dtype of `like`: (count, rows, columns)."""
     width = _tile(like)[1]
@@ -76,14 +76,14 @@ def _blank(like: Array, count: int, n_regions: int) -> Array:
     return zeros_like(like, (count, rows, columns // width)).reshape(count, rows, columns)
 
 
-@_kernel
+@_vectorised
 def _multiply(a: Array, b: Array, out: Array) -> None:
     """out = a @ b."""
     done = _multiply_columns(a, b, out, 0, _tile(b)[0])
     _multiply_columns(a, b, out, done, (0,))
 
 
-@_kernel
+@_vectorised
 def _multiply_columns(a: Array, b: Array, out: Array, j: int, across: Unrolled) -> int:
     """Fill whole tiles of `out` from column `j` on, and return the first column left over."""
     width = len(across) * _tile(b)[1]
@@ -107,7 +107,7 @@ def _multiply_columns(a: Array, b: Array, out: Array, j: int, across: Unrolled) 
     return j
 
 
-@_kernel
+@_vectorised
 def _mix(views: Array, weights: Array, q: Array, each: Unrolled) -> None:
     """A channel's three mixtures `q`, in one pass over the views."""
     zero, first = splat(q.dtype.type(0)), splat_each(weights, 0, each)
@@ -119,7 +119,7 @@ def _mix(views: Array, weights: Array, q: Array, each: Unrolled) -> None:
         store(q, (2, 0, k), dot(third, edges, zero))
 
 
-@_kernel
+@_vectorised
 def _undo_mix(views: Array, d_q: Array, d_weights: Array, each: Unrolled) -> None:
     """Carry the gradient `d_q` back to the weights, and add it to `d_weights`."""
     first = second = third = repeat(splat(d_q.dtype.type(0)), each)
@@ -134,7 +134,7 @@ def _undo_mix(views: Array, d_q: Array, d_weights: Array, each: Unrolled) -> Non
         d_weights[2, v] += add_lanes(third[v])
 
 
-@_kernel
+@_vectorised
 def _normalise(walk: Array, scales: Array) -> None:
     """Multiply each column by one over its sum, which is kept in `scales`."""
     for j in range(0, len(scales), _tile(walk)[1]):
@@ -147,7 +147,7 @@ def _normalise(walk: Array, scales: Array) -> None:
             store(walk, (i, j), load(walk, (i, j)) * scale)
 
 
-@_kernel
+@_vectorised
 def _undo_normalise(d_walk: Array, walk: Array, scales: Array) -> None:
     """Carry the gradient `d_walk` back through `_normalise`, in place."""
     for j in range(0, len(scales), _tile(walk)[1]):
@@ -158,7 +158,7 @@ def _undo_normalise(d_walk: Array, walk: Array, scales: Array) -> None:
             store(d_walk, (i, j), (load(d_walk, (i, j)) - along) * scale)
 
 
-@_kernel
+@_vectorised
 def _graphs(mixtures: Array, views: Array, n: int, each: Unrolled) -> tuple[Array, Array, Array]:
     """The graphs' edges, then the walks and their scales, which the gradient needs."""
     n_subjects, n_channels = len(views), len(mixtures)
@@ -179,7 +179,7 @@ def _graphs(mixtures: Array, views: Array, n: int, each: Unrolled) -> tuple[Arra
     return graphs, walks, scales
 
 
-@_kernel
+@_vectorised
 def _gradient(
     d_graphs: Array, walks: Array, scales: Array, mixtures: Array, views: Array, n: int, each: Any
 ) -> Array:

@@ -24,13 +24,13 @@ class _Cache(FunctionCache):
         return *super()._index_key(signature, codegen), _VERSION
 
 
-def kernel(*fastmath: str) -> Callable[..., Any]:
+def compiled(*fastmath: str) -> Callable[..., Any]:
     """Compile a function on first use. "reassoc" and the other flags let LLVM vectorise sums."""
 
-    def compiled(function: Callable[..., Any]) -> Any:
+    def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = njit(function, error_model="numpy", fastmath=set(fastmath))
         with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
             dispatcher._cache = _Cache(function)
         return dispatcher
 
-    return compiled
+    return decorate

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from cbtlib.arrays import Array
 from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 from cbtlib.methods._fused.lanes import (
     any_lane,
     dot,
@@ -43,7 +43,7 @@ def convolve(x: Tensor, packed: tuple[Array, Array], W: Tensor, B: Tensor, U: Te
     return Operation.apply(operation, x, U, W / n_regions, B / n_regions)
 
 
-@kernel()
+@compiled()
 def pack(networks: Array, units: Array, like: Array) -> tuple[Array, Array]:
     """Edges in `units` and the dtype of `like`, (blocks, edges, views, lanes), and their peaks."""
     n_subjects, n_regions, _, n_views = networks.shape
@@ -62,7 +62,7 @@ def pack(networks: Array, units: Array, like: Array) -> tuple[Array, Array]:
     return edges, peaks
 
 
-@kernel()
+@compiled()
 def _to_lanes(features: Array, block: int) -> Array:
     """One block's features as (channels, regions, lanes)."""
     n_subjects, n_regions, n_channels = features.shape
@@ -75,7 +75,7 @@ def _to_lanes(features: Array, block: int) -> Array:
     return vectors
 
 
-@kernel()
+@compiled()
 def _from_lanes(vectors: Array, features: Array, block: int) -> None:
     (n_subjects, n_regions, n_channels), width = features.shape, vectors.shape[2]
     for i in range(n_regions):
@@ -84,7 +84,7 @@ def _from_lanes(vectors: Array, features: Array, block: int) -> None:
                 features[block * width + lane, i, c] = vectors[c, i, lane]
 
 
-@kernel()
+@compiled()
 def _open_regions(vectors: Array) -> tuple[Array, Array]:
     """Per channel, the regions that are not zero, and how many of them come before each region."""
     n_channels, n_regions, _ = vectors.shape
@@ -97,7 +97,7 @@ def _open_regions(vectors: Array) -> tuple[Array, Array]:
     return regions, before
 
 
-@kernel()
+@compiled()
 def _live(
     weight: Array, bias: Array, peaks: Array, rows: Array, columns: Array, multiple: int
 ) -> tuple[Array, Array]:
@@ -121,7 +121,7 @@ def _live(
     return channels[:n], filters[:n]
 
 
-@kernel()
+@compiled()
 def _mapped(matrix: Array, vectors: Array) -> Array:
     """`matrix` applied to each region's channels: (rows of `matrix`, regions, lanes)."""
     result = zeros_like(vectors, (len(matrix), vectors.shape[1]))
@@ -134,7 +134,7 @@ def _mapped(matrix: Array, vectors: Array) -> Array:
     return result
 
 
-@kernel()
+@compiled()
 def _messages(
     x: Array,
     root: Array,
@@ -184,7 +184,7 @@ def _messages(
     return result
 
 
-@kernel()
+@compiled()
 def _edges_of(i: int, edges: Array, row: Array, views: tuple[int, ...]) -> None:
     """Gather the edges between region `i` and every region into `row`."""
     for j in range(len(row) // len(views)):
@@ -194,7 +194,7 @@ def _edges_of(i: int, edges: Array, row: Array, views: tuple[int, ...]) -> None:
         store(row, (j * len(views),), edge)
 
 
-@kernel()
+@compiled()
 def _message_gradients(
     gradient: Array,
     x: Array,

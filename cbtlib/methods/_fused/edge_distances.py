@@ -7,7 +7,7 @@ from torch import Tensor
 
 from cbtlib.arrays import Array
 from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 
 
 def subject_templates(z: Tensor) -> Tensor:
@@ -29,7 +29,7 @@ def summed_distance(templates: Tensor, edges: Tensor, samples: Array, weights: T
     return Operation.apply(operation, templates)
 
 
-@kernel()
+@compiled()
 def _l1(points: Array) -> Array:
     n_subjects, n_channels, n = points.shape
     lengths = np.zeros((n_subjects, n * (n - 1) // 2), points.dtype)
@@ -43,7 +43,7 @@ def _l1(points: Array) -> Array:
     return lengths
 
 
-@kernel("reassoc")
+@compiled("reassoc")
 def _l1_gradient(points: Array, d_lengths: Array) -> Array:
     n_subjects, n_channels, n = points.shape
     d_points = np.zeros_like(points)
@@ -61,7 +61,7 @@ def _l1_gradient(points: Array, d_lengths: Array) -> Array:
     return d_points
 
 
-@kernel("reassoc", "contract")
+@compiled("reassoc", "contract")
 def _frobenius(templates: Array, edges: Array, samples: Array, weights: Array) -> Any:
     """The summed distance and its gradient, in one visit to each sampled view."""
     total, slopes, number = 0.0, np.zeros_like(templates), templates.dtype.type

@@ -19,7 +19,7 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
 from cbtlib.arrays import Array
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 #: AVX-512 has 32 registers of eight doubles. AVX2 and ARM have room for 16 vectors of four.
@@ -256,7 +256,7 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 
-@kernel()
+@compiled()
 def zeros_like(like: Array, shape: tuple[int, ...]) -> Array:
     """Zero vectors, (*shape, lanes), with the dtype of `like`. None straddles two cache lines."""
     size = width = _BYTES // like.itemsize

@@ -6,12 +6,12 @@ A missing edge is infinitely long, and the diagonal is zero.
 import numpy as np
 
 from cbtlib.arrays import TIE, Array, Matrix
-from cbtlib.methods._fused.compiling import kernel
+from cbtlib.methods._fused.compiling import compiled
 
-_kernel = kernel("reassoc", "nsz", "nnan")
+_vectorised = compiled("reassoc", "nsz", "nnan")
 
 
-@_kernel
+@_vectorised
 def _allow_stop(distances: Matrix, stop: int, rows: Array) -> None:
     """One Floyd–Warshall step: let the paths that start in `rows` pass through `stop`."""
     for i in rows:
@@ -21,7 +21,7 @@ def _allow_stop(distances: Matrix, stop: int, rows: Array) -> None:
                 distances[i, j] = min(distances[i, j], to_stop + distances[stop, j])
 
 
-@_kernel
+@_vectorised
 def floyd_warshall(lengths: Array) -> Array:
     """The length of the shortest path between each two regions."""
     distances, regions = lengths.copy(), np.arange(lengths.shape[1])
@@ -31,7 +31,7 @@ def floyd_warshall(lengths: Array) -> Array:
     return distances
 
 
-@_kernel
+@_vectorised
 def efficiency_around(lengths: Array) -> Array:
     """Floyd–Warshall within each region's neighbours, sharing steps between regions.
 
@@ -73,7 +73,7 @@ def efficiency_around(lengths: Array) -> Array:
     return scores
 
 
-@_kernel
+@_vectorised
 def brandes(lengths: Array, distances: Array, nearest_first: Array) -> Array:
     """Betweenness: count the shortest paths outwards, then share out the credit inwards."""
     n = lengths.shape[1]

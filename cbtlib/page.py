@@ -1,4 +1,9 @@
-"""Figures, tables, sentences and sliders as notebook outputs."""
+"""What a chapter shows: figures, tables, sentences and sliders.
+
+Each exhibit carries its numbers in the notebook, where the build finds them to offer as CSV
+and the tests find them to compare. Outside a notebook, text is printed, and figures are
+saved if ``CBTLIB_FIGURES`` names a folder.
+"""
 
 import base64
 import html
@@ -22,10 +27,25 @@ from PIL import Image
 
 from cbtlib._runtime.output import csv_text
 from cbtlib.arrays import Array, upper
-from cbtlib.page import plotted
+from cbtlib.data import load_cohorts as studies
+from cbtlib.plots import plotted
 from cbtlib.plots.matrices import colour_scale
 from cbtlib.plots.style import TITLES, freeze_layout
 from cbtlib.report.exhibits import Exhibit, edge_weights
+from cbtlib.report.prose import listing, p_text, span, text
+
+__all__ = [
+    "figure",
+    "listing",
+    "p_text",
+    "say",
+    "show",
+    "span",
+    "stepper",
+    "studies",
+    "table",
+    "text",
+]
 
 DOTS_PER_INCH = 110
 
@@ -131,7 +151,7 @@ def stepper(
         "edges": [[float(f"{weight:.4g}") for weight in step] for step in edges],
         "colours": [to_hex(c) for c in plt.get_cmap(scale["cmap"])(np.linspace(0, 1, 64))],
     }
-    markup = files("cbtlib.page").joinpath("stepper.html").read_text(encoding="utf-8")
+    markup = files("cbtlib.plots").joinpath("stepper.html").read_text(encoding="utf-8")
     markup = markup.replace("NAME", html.escape(name))
     markup = markup.replace("DATA", html.escape(json.dumps(data, separators=(",", ":"))))
     _show({"text/html": markup}, {}, f"[slider {name}]")

@@ -1,10 +1,8 @@
 """How a result was made, for a paper: a methods paragraph, its BibTeX and a LaTeX table."""
 
-import platform
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 import cbtlib
-from cbtlib._runtime.cache import DEPENDENCIES
+from cbtlib._runtime.cache import versions
 from cbtlib._runtime.output import latex_text
+from cbtlib._runtime.source import ROOT
 from cbtlib.data import Study
 from cbtlib.evaluation import CRITERIA, Comparison, score_table
-from cbtlib.publishing.chapters import ROOT
 from cbtlib.report.prose import listing, text
 
 #: What `write_methods` writes, and what each file holds.
@@ -26,21 +24,8 @@ FILES = {
     "references.bib": "the works that it cites",
     "table.tex": "the main table, as LaTeX",
 }
-#: The keys in the book's bibliography for a method, a step or an open cohort.
+#: The keys in the book's bibliography for a step or an open cohort.
 CITATIONS = {
-    "SNF": ["wang2014"],
-    "NAGFS": ["mhiri2020nagfs"],
-    "SMNetFusion": ["mhiri2020netfusion"],
-    "SCA": ["dhifallah2019"],
-    "NetNorm": ["dhifallah2020"],
-    "MVCFNet": ["chaari2020"],
-    "CMGINet": ["demir2020"],
-    "DGN": ["gurbuz2020"],
-    "MGNNet": ["gurbuz2021"],
-    "GeometricMedian": ["weiszfeld1937"],
-    "Consensus": ["dereus2013", "roberts2017", "betzel2019"],
-    "RiemannianMean": ["varoquaux2010"],
-    "RankMatched": ["bolstad2003"],
     "ComBat": ["johnson2007", "fortin2018"],
     "aomic": ["snoek2021"],
     "abide": ["dimartino2014"],
@@ -48,12 +33,6 @@ CITATIONS = {
     "qtim": ["strike2019"],
     "mice": ["wang2020"],
 }
-
-
-def versions() -> dict[str, str]:
-    """The versions of everything that computes a result."""
-    ours = {"cbtlib": cbtlib.__version__, "python": platform.python_version()}
-    return ours | {name: version(name) for name in DEPENDENCIES.values()}
 
 
 def cited(keys: Iterable[str]) -> str:
@@ -64,8 +43,8 @@ def cited(keys: Iterable[str]) -> str:
 
 def parameters(estimator: Any) -> dict[str, Any]:
     """An estimator's parameters, also if it is a reader's plain class."""
-    has_params = hasattr(estimator, "get_params")
-    return cbtlib.methods.settings(estimator) if has_params else dict(vars(estimator))
+    method = estimator.inner if isinstance(estimator, cbtlib.methods.PerView) else estimator
+    return dict(method.get_params() if hasattr(method, "get_params") else vars(method))
 
 
 def described(estimators: Mapping[str, Any]) -> str:
@@ -76,8 +55,7 @@ def described(estimators: Mapping[str, Any]) -> str:
         values = ", ".join(
             f"{key} = {'given' if isinstance(v, np.ndarray) else v}" for key, v in given
         )
-        kind = type(getattr(estimator, "inner", estimator))
-        keys = CITATIONS.get(kind.__name__, []) if kind in cbtlib.methods.ALL else []
+        keys = cbtlib.methods.PAPERS.get(type(getattr(estimator, "inner", estimator)), [])
         phrases.append(text(f"{name} ({values})" if values else name) + cited(keys))
     return "; ".join(phrases)
 
