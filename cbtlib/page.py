@@ -31,7 +31,7 @@ from cbtlib.data import load_cohorts as studies
 from cbtlib.plots import plotted
 from cbtlib.plots.matrices import colour_scale
 from cbtlib.plots.style import TITLES, freeze_layout
-from cbtlib.report.exhibits import Exhibit, edge_weights
+from cbtlib.report.exhibits import Exhibit, edge_table
 from cbtlib.report.prose import listing, p_text, span, text
 
 __all__ = [
@@ -155,7 +155,7 @@ def stepper(
     markup = markup.replace("NAME", html.escape(name))
     markup = markup.replace("DATA", html.escape(json.dumps(data, separators=(",", ":"))))
     _show({"text/html": markup}, {}, f"[slider {name}]")
-    numbers = edge_weights(data["labels"], np.asarray(matrices), regions)
+    numbers = edge_table(data["labels"], np.asarray(matrices), regions)
     _caption("slider", name, caption, None, numbers)
 
 

@@ -85,7 +85,7 @@ for study in first_sides:
     page.figure(
         plots.heatmaps(dict(zip(map(plots.plain, study.views), means, strict=True))),
         f"mean-views-{first_sides.index(study) + 1}",
-        report.exhibits.edge_weights(study.views, means, study.regions),
+        report.exhibits.edge_table(study.views, means, study.regions),
         caption=f"**{page.text(study.name, study.hemisphere)}: the mean network of each view.** "
         + "A bright cross is a region unlike all the others. " * (study.kind == "morphological")
         + (

@@ -31,7 +31,7 @@ for i, j in [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]:
 page.figure(
     plots.small_graphs({"Two triangles and a bridge": bridge}),
     "global-graph",
-    exhibits.edge_weights(["weight"], bridge[None], list("123456")),
+    exhibits.edge_table(["weight"], bridge[None], list("123456")),
     caption="**A graph to check by hand.** Its communities are {1, 2, 3} and {4, 5, 6}.",
     alt="Six nodes in two triangles, joined by an edge between nodes 3 and 4.",
 )

@@ -48,7 +48,7 @@ triangle = from_upper(np.array([1, 0.25, 1]))
 page.figure(
     plots.small_graphs({"Two strong edges and a weak one": triangle}),
     "centralities-graph",
-    exhibits.edge_weights(["weight"], triangle[None], ["1", "2", "3"]),
+    exhibits.edge_table(["weight"], triangle[None], ["1", "2", "3"]),
     caption="**A graph to check by hand.** Region 2 is the hub.",
     alt="A triangle with weight 1 from node 2 to each other node, and 0.25 between those two.",
 )

@@ -6,7 +6,7 @@ from cbtlib import plots
 from cbtlib.data import simulate
 from cbtlib.methods import GeometricMedian
 from cbtlib.plots.points import NARROW
-from cbtlib.report.exhibits import Exhibit, Exhibits, edge_weights
+from cbtlib.report.exhibits import Exhibit, Exhibits, edge_table
 
 
 def networks_to_template() -> Exhibits:
@@ -28,7 +28,7 @@ def networks_to_template() -> Exhibits:
     yield Exhibit(
         "networks-to-template",
         figure,
-        edge_weights([*(f"person {k}" for k in range(1, 5)), "template"], drawn, study.regions),
+        edge_table([*(f"person {k}" for k in range(1, 5)), "template"], drawn, study.regions),
         "**From networks to a template** (simulated people). Lines are the heaviest edges.",
         "Four small brains with different networks, and an arrow to one brain with their template.",
     )

@@ -113,9 +113,7 @@ def template_facts(result: Comparison) -> pd.DataFrame:
     return pd.concat(rows, ignore_index=True)
 
 
-def edge_weights(
-    labels: Sequence[str], matrices: np.ndarray, regions: Sequence[str]
-) -> pd.DataFrame:
+def edge_table(labels: Sequence[str], matrices: np.ndarray, regions: Sequence[str]) -> pd.DataFrame:
     """A row per pair of regions, and a column of weights per labelled matrix."""
     first, second = np.triu_indices(len(regions), k=1)
     names = pd.DataFrame({"region": np.take(regions, first), "other": np.take(regions, second)})
@@ -125,7 +123,7 @@ def edge_weights(
 def template_maps(result: Comparison) -> Exhibits:
     for slug, title, rows in parts(whole_templates(result), "family"):
         sides = [
-            edge_weights(
+            edge_table(
                 [plots.words([row.method, row.group, row.view]) for row in side.itertuples()],
                 np.stack(side.template),
                 _study(result, side).regions,
@@ -178,7 +176,7 @@ def connectomes(result: Comparison, n_edges: int = 20) -> Exhibits:
     yield Exhibit(
         "templates-on-a-brain",
         figure,
-        edge_weights(labels, np.stack(rows.template), study.regions),
+        edge_table(labels, np.stack(rows.template), study.regions),
         f"**{text(*rows[['study', *SIDE]].iloc[0])}: the {n_edges} strongest edges of each "
         "template,** seen from the side. A method that can merge the views is shown doing so.",
         "A brain outline per method, with lines for its template's strongest edges.",
