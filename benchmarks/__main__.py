@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 
 SUITES = ["classical", "deep", "beyond", "measures", "resamples", "group_tests", "commands"]
-JOBS = ["book", "compare", "memory"]
+JOBS = ["book", "compare", "memory", "kernels"]
 
 
 def chosen_races(names):
