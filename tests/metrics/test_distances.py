@@ -56,7 +56,7 @@ def test_centeredness_is_the_mean_distance_to_every_view():
         ("kl_divergence", [1, 1], [np.nan, 1], r"entry \[0\] is nan"),
         ("kl_divergence", [1, 1], [1], "shapes"),
         ("kl_divergence", 1, 1, "wanted"),
-        ("centeredness", STACK[0, :4, :4], STACK, "7 regions"),
+        ("centeredness", STACK[0, :4, :4], STACK, "4 regions, but these networks have 7"),
         ("centeredness", STACK[0] * np.nan, STACK, "finite"),
     ],
 )
