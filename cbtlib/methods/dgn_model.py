@@ -21,15 +21,14 @@ CHANNELS = (1, 36, 24, 5)
 INITIAL_SCALES = (1, 0.03, 0.03)
 
 
-def convolve(x: Tensor, edges: Tensor, W: Tensor, B: Tensor, U: Tensor) -> Tensor:
-    """The mean of the messages to each region, plus its own features through `U`.
+def summed_messages(x: Tensor, edges: Tensor, W: Tensor, B: Tensor) -> Tensor:
+    """What each region i receives: every region j's features, through the filter of their edge.
 
     `x` is (subjects, regions, inputs) and `edges` (subjects, regions, regions, views). `W` is
-    (inputs, outputs, views), `B` (inputs, outputs) and `U` (outputs, inputs).
+    (inputs, outputs, views) and `B` (inputs, outputs).
     """
     filters = (torch.einsum("sijv,cov->sijco", edges, W) + B).relu()
-    messages = torch.einsum("sjc,sijco->sio", x, filters) / x.shape[1]
-    return messages + x @ U.T
+    return torch.einsum("sjc,sijco->sio", x, filters)
 
 
 def subject_templates(z: Tensor) -> Tensor:
@@ -48,37 +47,35 @@ class Layer(nn.Module):
         self.lin = nn.Linear(n_inputs, n_outputs, bias=False)
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
-    def forward(self, x: Tensor, edges: Any) -> Tensor:
-        """The new features, before their ReLU."""
+    def forward(self, x: Tensor, edges: Tensor) -> Tensor:
+        """The mean message plus a linear map of a region's own features, before the ReLU."""
         W, B = self.nn[0].weight.view(*self.shape, -1), self.nn[0].bias.view(self.shape)
-        operation: Any = dgn_layer.convolve if deep.is_fused(x.device) else convolve
-        return operation(x, edges, W, B, self.lin.weight) + self.bias
+        summed = dgn_layer.summed_messages if deep.is_fused(x.device) else summed_messages
+        n_regions = x.shape[1]  # Dividing the filters by it turns the sum of messages into a mean.
+        mean = summed(x, edges, W / n_regions, B / n_regions)
+        return mean.add_(nn.functional.linear(x, self.lin.weight, self.bias))
 
 
 class Batches:
     """The subjects in order, a few at a time: their first features, all ones, and their edges."""
 
     def __init__(self, networks: Networks, units: Array, like: Tensor) -> None:
-        n_regions, fused = networks.shape[1], deep.is_fused(like.device)
-        if fused:
-            size = deep.subjects_per_batch(like.device, 8 * n_regions * sum(CHANNELS))
-            size += -size % 16  # The kernel works on whole blocks of up to 16 subjects.
+        n_regions = networks.shape[1]
+        if deep.is_fused(like.device):
+            per_region = 8 * sum(CHANNELS)
         else:
-            n_filters = sum(a * b for a, b in pairwise(CHANNELS))
-            size = deep.subjects_per_batch(like.device, 5 * n_regions**2 * n_filters)
+            per_region = 5 * n_regions * sum(a * b for a, b in pairwise(CHANNELS))
+        size = deep.subjects_per_batch(like.device, n_regions * per_region)
 
         # Two batches are kept. With more, each is read anew, to spare a copy of all the edges.
         @lru_cache(2)
-        def read(first: int) -> tuple[Tensor, Any]:
-            some = networks[first : first + size]
-            ones = like.new_ones(len(some), n_regions, 1)
-            if fused:
-                return ones, dgn_layer.pack(some, units, like.numpy())
-            return ones, torch.from_numpy(some / units).to(like)
+        def read(first: int) -> tuple[Tensor, Tensor]:
+            edges = torch.from_numpy(np.divide(networks[first : first + size], units, order="C"))
+            return like.new_ones(len(edges), n_regions, 1), edges.to(like)
 
         self.read, self.firsts = read, range(0, len(networks), size)
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Any]]:
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         return map(self.read, self.firsts)
 
 
@@ -90,10 +87,10 @@ class Network(nn.Module):
         with torch.random.fork_rng(devices=[]), torch.device("cpu"):
             self.layers: Any = nn.ModuleList(Layer(a, b, n_views) for a, b in pairwise(CHANNELS))
 
-    def forward(self, x: Tensor, edges: Any, depth: int | None = None) -> Tensor:
+    def forward(self, x: Tensor, edges: Tensor, depth: int | None = None) -> Tensor:
         """The features after `depth` layers, by default all: (subjects, regions, channels)."""
         for layer in list(self.layers)[:depth]:
-            x = layer(x, edges).relu()
+            x = layer(x, edges).relu_()
         return x
 
     @torch.no_grad()

@@ -17,6 +17,7 @@ from cbtlib.methods._fused.autograd import Operation
 from cbtlib.methods._fused.compiling import compiled
 from cbtlib.methods._fused.lanes import (
     WIDTH,
+    Unrolled,
     add_lanes,
     dot,
     fma,
@@ -31,7 +32,6 @@ from cbtlib.methods._fused.lanes import (
     zeros_like,
 )
 
-Unrolled = tuple[int, ...]
 _ROWS = 5  # in a tile of registers
 _vectorised = compiled("reassoc", "contract")
 

@@ -25,6 +25,8 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 #: AVX-512 has 32 registers of eight doubles. AVX2 and ARM have room for 16 vectors of four.
 WIDTH = 8 if "+avx512f" in _FEATURES else 4
 _BYTES = 8 * WIDTH
+#: A tuple that is passed for its length alone, so that the compiler unrolls a loop that long.
+Unrolled = tuple[int, ...]
 
 
 class _Lanes(types.Type):
@@ -209,18 +211,6 @@ def where_positive(_: Any, test: Any, vector: Any) -> Any:
 def relu(_: Any, vector: Any) -> Any:
     """`vector` with zeros in place of its negative lanes."""
     return _elementwise(lambda builder, x: _where_positive(builder, x, x), vector)
-
-
-@intrinsic
-def any_lane(_: Any, vector: Any) -> Any:
-    """Whether some lane is not zero."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = ir.IntType(values[0].type.count)
-        non_zero = builder.fcmp_unordered("!=", values[0], values[0].type(None))
-        return builder.icmp_unsigned("!=", builder.bitcast(non_zero, bits), bits(0))
-
-    return types.boolean(vector), build
 
 
 @intrinsic
