@@ -1,5 +1,6 @@
 """The protocol from end to end: folds, templates, criteria."""
 
+import multiprocessing
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -184,7 +185,8 @@ def compare(
     to_do = [criterion.name for criterion in wanted if criterion.name not in skipped]
     seconds = n_seeds * sum(cost.seconds(s, entrants, to_do, n_folds, chosen) for s in studies)
     seconds /= cost.workers(n_jobs)
-    if methods is None or seconds > 30:
+    is_a_worker = multiprocessing.parent_process() is not None  # It has only a part of the job.
+    if (methods is None or seconds > 30) and not is_a_worker:
         print(cost.forecast(seconds), file=sys.stderr)
 
     runs = []

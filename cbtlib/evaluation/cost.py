@@ -10,9 +10,10 @@ from cbtlib.data import Study
 from cbtlib.evaluation.criteria import CRITERIA, SURVEY_CRITERIA
 from cbtlib.evaluation.fitting import label
 
-#: A fit takes about factor × subjects × regions^power CPU seconds.
-FITS = {"DGN": (1.1e-5, 2), "MGN-Net": (1.1e-5, 2), "cMGI-Net": (1e-7, 3)}
-OTHER_FIT = (2e-7, 2)
+#: A fit takes about factor × subjects × regions^power CPU seconds. The factors here were measured
+#: at 35 to 200 regions, on a processor without AVX-512.
+FITS = {"DGN": (2e-5, 2), "MGN-Net": (2e-5, 2), "cMGI-Net": (3e-6, 2.5)}
+OTHER_FIT = (4e-7, 2)
 
 
 def workers(n_jobs: int | None) -> int:
@@ -38,8 +39,8 @@ def seconds(
     n_learners = math.comb(n_groups, 2) * n_views * settings["n_splits"]
     extra = {
         "biomarkers": n_learners * (0.05 + 4e-6 * n_regions**2 + 5e-5 * n_subjects),
-        "node_topology": 4e-9 * n_graphs * n_regions**3,
-        "global_topology": 2e-9 * n_graphs * n_regions**3,
+        "node_topology": 2e-8 * n_graphs * n_regions**3,
+        "global_topology": 5e-9 * n_graphs * n_regions**3,
         "reliability": settings["n_halvings"] * one_round,
     }
     return n_folds * one_round + sum(extra.get(name, 0) for name in criteria)

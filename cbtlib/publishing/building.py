@@ -81,6 +81,7 @@ def build(
                 offline = True
                 print(error)
         if studies:
+            print("Comparing the methods, before the reruns and the chapters.", flush=True)
             with cluster(scheduler):  # once, on every core; the chapters find it cached
                 result = precompute(studies, methods, steps, n_jobs)
             named = sources or [source for each in PUBLISHED for source in each["sources"]]

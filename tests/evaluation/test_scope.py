@@ -1,5 +1,7 @@
 """What `compare` does with per-view templates, one view, signed weights and failing methods."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -74,6 +76,18 @@ def test_signed_networks_get_what_applies_and_a_record_of_the_rest(study, capsys
     for nothing_applies in ({"methods": "snf"}, {"methods": "mean", "criteria": "distances"}):
         with pytest.raises(ValueError, match=r"Nothing is left.*non-negative"):
             cbtlib.compare(signed, **nothing_applies)
+
+
+def test_a_worker_gives_no_forecast_of_its_own_part():
+    code = """
+import cbtlib, dataclasses
+from cbtlib._runtime import parallel
+study = cbtlib.simulate(5, n_regions=6)
+signed = dataclasses.replace(study, networks=-study.networks)
+parallel.run(cbtlib.compare, [(signed, None, "centeredness")], n_jobs=2, cache=False)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "Left out" in done.stderr and "Expected time" not in done.stderr
 
 
 def test_slow_reliability_runs_only_if_named(study, monkeypatch):
