@@ -129,7 +129,7 @@ everyone = cbtlib.load("abide-fmri", negative="zero")
 positive = everyone[everyone.groups == "control"]
 training, held_out = positive.networks[::2], positive.networks[1::2]
 
-entrants = [method() for method in methods.COMPARED[:8]] + [methods.Mean()]
+entrants = [method() for method in methods.ALL[:8]] + [methods.Mean()]
 fits = evaluation.fit_templates([(entrant, training) for entrant in entrants])
 templates = {entrant.label: fit for entrant, fit in zip(entrants, fits, strict=True)}
 

@@ -19,7 +19,7 @@ import cbtlib
 from cbtlib import evaluation, methods, page, plots
 
 studies = cbtlib.data.load_cohorts(cohorts)
-estimators = [method() for method in methods.COMPARED if method.origin == "survey"]
+estimators = [method() for method in methods.ALL if method.origin == "survey"]
 
 # %% [markdown]
 # ## The survey's settings

@@ -102,7 +102,7 @@ by_size = [(15, 0.5), (30, 0.5), (60, 0.5)]
 designs = list(dict.fromkeys(by_effect + by_size))
 
 deep = [methods.CMGINet, methods.DGN]
-quick = [method for method in methods.COMPARED if method not in deep]
+quick = [method for method in methods.ALL if method not in deep]
 n_draws, n_deep_draws = 20, 10
 
 found = pd.concat(
@@ -113,7 +113,7 @@ found = pd.concat(
 )
 
 # %% tags=["hide-input"]
-ORDER = [method.label for method in methods.COMPARED] + ["MKL-SVM"]
+ORDER = [method.label for method in methods.ALL] + ["MKL-SVM"]
 rates = found[found.planted].groupby(["family", "method", "n_subjects", "effect"]).top
 rates = rates.agg(["sum", "size"]).reset_index()
 rates["value"] = 100 * rates["sum"] / rates["size"]

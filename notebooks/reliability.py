@@ -72,7 +72,7 @@ page.figure(
 
 # %%
 deep = [methods.CMGINet, methods.DGN]  # slow, so they stop at 40 subjects
-quick = [method for method in methods.COMPARED if method not in deep]
+quick = [method for method in methods.ALL if method not in deep]
 sizes = [5, 10, 20, 40, 80, 160]
 found = pd.concat(
     [
@@ -210,7 +210,7 @@ rescanned = women[(women.participants.retest == "yes") & np.isin(women.subjects,
     :40
 ]
 assert len(rescanned.subjects) == 40, "Fewer than 40 of these subjects were scanned twice."
-repeated = evaluation.retest(rescanned, again, methods.COMPARED, n_jobs=n_jobs)
+repeated = evaluation.retest(rescanned, again, methods.ALL, n_jobs=n_jobs)
 
 # %% tags=["hide-input"]
 strangers = select(found, n_subjects=40)

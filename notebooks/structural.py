@@ -175,7 +175,7 @@ page.say(
 # Now every method gets one split. It is fitted to four mice of each strain, and scored on the others.
 
 # %%
-entrants = [method() for method in (*methods.COMPARED, methods.Consensus, methods.RankMatched)]
+entrants = [method() for method in (*methods.ALL, methods.Consensus, methods.RankMatched)]
 templates = {}
 for name, networks in strains.items():
     fits = evaluation.fit_templates([(entrant, networks[::2]) for entrant in entrants])

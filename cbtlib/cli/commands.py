@@ -135,7 +135,7 @@ def compare(
 
 def _compared(methods: Text, seed: int, settings: list[str] | None) -> dict[str, Any] | None:
     """The methods that the options ask for, or None if they leave everything at its default."""
-    names = items(methods) or [method.label for method in cbtlib.methods.COMPARED]
+    names = items(methods) or [method.label for method in cbtlib.methods.ALL]
     return given.estimators_for(names, seed, settings) if methods or seed or settings else None
 
 

@@ -66,7 +66,7 @@ def field(result: Comparison, family: str, origins: Collection[str] = ("survey",
     """
     return [
         kind.label
-        for kind in methods.COMPARED
+        for kind in methods.ALL
         if kind.origin in origins
         and family in kind.families
         and methods.origin_of(result.methods.get(kind.label)) == kind.origin

@@ -57,7 +57,7 @@ def named(methods: Methods) -> dict[str, Any]:
     """Estimators by distinct names, from instances, classes, names or a mapping."""
     if isinstance(methods, str) or hasattr(methods, "fit"):
         methods = [methods]
-    given = builtin.COMPARED if methods is None else methods
+    given = builtin.ALL if methods is None else methods
     estimators = [
         estimator_for(m) for m in (given.values() if isinstance(given, Mapping) else given)
     ]

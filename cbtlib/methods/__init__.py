@@ -1,6 +1,6 @@
 """Every built-in method, as a scikit-learn estimator.
 
-To add one, write its file in this folder, import it here and give it a line in `_REGISTER`. The
+To add one, write its file in this folder, import it here and give it a line in `REGISTER`. The
 command line, its help, the figures and the contract tests all read that list.
 """
 
@@ -23,9 +23,9 @@ from cbtlib.methods.sca import SCA
 from cbtlib.methods.sm_netfusion import SMNetFusion
 from cbtlib.methods.snf import SNF
 
-# Each method has a colour, from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol,
-# and its papers' keys in the book's bibliography.
-_REGISTER: dict[type[TemplateEstimator], tuple[str, list[str]]] = {
+#: Every built-in method, in the book's order. Each has a colour, from the colour-blind-safe
+#: palettes of Okabe and Ito and of Paul Tol, and its papers' keys in the book's bibliography.
+REGISTER: dict[type[TemplateEstimator], tuple[str, list[str]]] = {
     SNF: ("#56B4E9", ["wang2014"]),
     NAGFS: ("#009E73", ["mhiri2020nagfs"]),
     SMNetFusion: ("#E69F00", ["mhiri2020netfusion"]),
@@ -45,16 +45,14 @@ _REGISTER: dict[type[TemplateEstimator], tuple[str, list[str]]] = {
     PerView: ("#44AA99", []),
 }
 
-#: Every built-in method, in the book's order.
-ALL = tuple(_REGISTER)
-#: The survey's eight methods and the three baselines, which `compare` runs unless told otherwise.
-COMPARED = tuple(method for method in ALL if method.origin in ("survey", "baseline"))
+#: All that `compare` runs unless told otherwise: the survey's eight methods and three baselines.
+ALL = tuple(method for method in REGISTER if method.origin in ("survey", "baseline"))
 #: Each method's colour throughout the book, by its label.
-COLOURS = {method.label: colour for method, (colour, _) in _REGISTER.items()}
-PAPERS = {method: papers for method, (_, papers) in _REGISTER.items()}
+COLOURS = {method.label: colour for method, (colour, _) in REGISTER.items()}
+PAPERS = {method: papers for method, (_, papers) in REGISTER.items()}
 
-__all__ = ["ALL", "COLOURS", "COMPARED", "TemplateEstimator", "by_name", "origin_of"]
-__all__ += [method.__name__ for method in ALL]
+__all__ = ["ALL", "COLOURS", "REGISTER", "TemplateEstimator", "by_name", "origin_of"]
+__all__ += [method.__name__ for method in REGISTER]
 
 
 def by_name(name: str) -> Callable[..., TemplateEstimator]:
@@ -71,7 +69,7 @@ def by_name(name: str) -> Callable[..., TemplateEstimator]:
     >>> by_name("median-per-view")()
     PerView(estimator=Median())
     """
-    fusing = {_letters(method.label): method for method in ALL if not method.per_view}
+    fusing = {_letters(method.label): method for method in REGISTER if not method.per_view}
     if method := fusing.get(_letters(name)):
         return method
     if inner := fusing.get(_letters(name).removesuffix("perview")):

@@ -8,7 +8,7 @@ import numpy as np
 from cbtlib import methods
 from cbtlib.plots.style import words
 
-BASELINES = [method.label for method in methods.ALL if method.origin == "baseline"]
+BASELINES = [method.label for method in methods.REGISTER if method.origin == "baseline"]
 
 
 def text(*names: object) -> str:

@@ -458,7 +458,7 @@ def test_help_lists_every_method_criterion_and_option():
     labels = [
         cbtlib.methods.by_name(name)().label for name in arguments.items(arguments.METHOD_NAMES)
     ]
-    assert sorted(labels) == sorted(method.label for method in cbtlib.methods.ALL)
+    assert sorted(labels) == sorted(method.label for method in cbtlib.methods.REGISTER)
     assert sorted(arguments.items(arguments.CRITERION_NAMES)) == sorted(cbtlib.evaluation.CRITERIA)
     assert arguments.items(arguments.PURPOSE_NAMES) == list(PURPOSES)
     for command in ("fit", "compare", "book", "test", "reference", "score"):

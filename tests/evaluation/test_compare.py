@@ -23,7 +23,7 @@ QUICK = {"settings": {"n_splits": 1}}
 def quick_methods():
     return [
         kind(max_epochs=3) if "max_epochs" in kind().get_params() else kind()
-        for kind in methods.COMPARED
+        for kind in methods.ALL
     ]
 
 

@@ -10,13 +10,13 @@ from sklearn.model_selection import GridSearchCV
 
 from cbtlib import methods, simulate
 
-CLASSICAL = [m for m in methods.ALL if "max_epochs" not in m().get_params()]
+CLASSICAL = [m for m in methods.REGISTER if "max_epochs" not in m().get_params()]
 FOR_CORRELATIONS = (methods.FisherMean, methods.RiemannianMean)
 NETWORKS = simulate(n_subjects=7, n_regions=12, n_views=3).networks  # fewer regions than K = 20
 
 
 def having(parameter):
-    return [method for method in methods.ALL if parameter in method().get_params()]
+    return [method for method in methods.REGISTER if parameter in method().get_params()]
 
 
 def quick(method, **parameters):
@@ -40,7 +40,7 @@ def fitted(method, X, **parameters):
     return template
 
 
-@pytest.fixture(params=methods.ALL, ids=lambda method: method.label)
+@pytest.fixture(params=methods.REGISTER, ids=lambda method: method.label)
 def method(request):
     return request.param
 
@@ -67,7 +67,7 @@ def test_an_unknown_name_gets_the_list():
 
 
 def test_defaults_are_the_surveys():
-    assert [m.origin for m in methods.COMPARED] == ["survey"] * 8 + ["baseline"] * 3
+    assert [m.origin for m in methods.ALL] == ["survey"] * 8 + ["baseline"] * 3
     for parameter, value in {"n_neighbors": 20, "n_clusters": 3, "random_state": 0}.items():
         assert {m().get_params()[parameter] for m in having(parameter)} == {value}
     assert {m().n_iter for m in having("n_neighbors")} == {20}
@@ -214,7 +214,7 @@ def test_single_view_methods_refuse_several(method):
         method().fit(NETWORKS)
 
 
-@pytest.mark.parametrize("method", [m for m in methods.ALL if not m.per_view])
+@pytest.mark.parametrize("method", [m for m in methods.REGISTER if not m.per_view])
 def test_no_fused_template_beats_the_geometric_median_on_its_training_set(method):
     X = suited(method)
     assert quick(method).fit(X).score(X) <= methods.GeometricMedian().fit(X).score(X)

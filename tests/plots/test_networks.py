@@ -54,4 +54,4 @@ def test_circular_graphs_write_whole_names_inside_their_panel():
 
 
 def test_every_built_in_method_has_a_colour_of_its_own():
-    assert len({plots.colour(method.label) for method in methods.ALL}) == len(methods.ALL)
+    assert len({plots.colour(method.label) for method in methods.REGISTER}) == len(methods.REGISTER)
