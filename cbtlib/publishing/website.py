@@ -98,7 +98,7 @@ def _adapt(app: Any, page: str, source: list[str]) -> None:
         else:
             cell.source = BOX.sub(r":::{admonition} \2\n:class: \1\n\3:::", cell.source)
     note = notebook.metadata.get("cbtlib", {}).get("kept")
-    top = _buttons(path, address) + (f"\n\n:::{{note}}\n{note}\n:::" if note else "")
+    top = _buttons(path, address) + (f'\n\n<p class="cbt-kept">{note}</p>' if note else "")
     notebook.cells[0].source = _under_title(notebook.cells[0].source, top)
     source[0] = nbformat.writes(notebook)
 
