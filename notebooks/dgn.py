@@ -308,8 +308,8 @@ page.figure(
 # ## Cost
 #
 # The filters are the cost: $36 + 36 \cdot 24 + 24 \cdot 5 = 1020$ entries per edge. With the gradient,
-# an epoch takes up to $500 \, (5V + 2) \, N R^2$ multiplications, so it is linear in the subjects. Our
-# `layer` above stores all the filters, as does its twin in torch, `dgn_model.summed_messages`,
+# an epoch takes up to $3000 \, V N R^2$ multiplications, so it is linear in the subjects. Our
+# `layer` above stores all the filters, as does its twin in torch, `dgn_model.Layer`,
 # which `device="cuda"` runs on a GPU. On the CPU a compiled kernel takes its place, and never stores
 # them: it computes an entry, uses it and drops it, and skips the channels that a ReLU has closed.
 # `dtype="float32"` trades digits for speed.

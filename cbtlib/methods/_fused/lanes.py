@@ -1,4 +1,4 @@
-"""A vector of doubles for numba kernels, so that one instruction serves several subjects or edges.
+"""A vector of doubles for numba kernels, so that one instruction serves several channels or edges.
 
 numba vectorises only the simplest loops. A kernel written with this type says itself what goes in
 a register. LLVM splits the vector on processors with narrower registers, so it runs anywhere.
