@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 
-from cbtlib.cli import commands, group_commands
+# --help lists the commands in the order of these imports.
+from cbtlib.cli import fit_command, commands, group_commands, class_commands  # isort: skip
 from cbtlib.cli.program import app
 
 
