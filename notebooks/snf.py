@@ -333,7 +333,6 @@ page.say(
 
 # %% tags=["solution"]
 similar = np.exp(-A / upper(A).mean())  # SOLUTION
-fused = methods.SNF().fit(similar).template_
 
 # %% tags=["check"]
 assert np.shape(similar) == A.shape, "Keep one network for each subject."
@@ -344,6 +343,7 @@ assert np.allclose(np.log(similar) / np.log(upper(similar)).mean(), A / upper(A)
 assert np.isclose(np.log(upper(similar)).mean(), -1), "Check ā. The diagonal holds no edges."
 
 # %% tags=["solution"]
+fused = methods.SNF().fit(similar).template_
 agreement = np.corrcoef(upper(fused), upper(similar.mean(axis=0)))[0, 1]
 assert agreement > 0.5, "With these settings the template does not follow its input."
 page.say(

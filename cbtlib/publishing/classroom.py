@@ -7,6 +7,7 @@ import re
 import shutil
 import sysconfig
 import tempfile
+import textwrap
 import warnings
 from pathlib import Path
 from unittest.mock import patch
@@ -51,8 +52,7 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
     blanks: list[str] = []
     for cell in notebook.cells:
         if "check" in tags(cell):
-            filled = [f'assert {name} is not ..., "Fill in {name} above."' for name in blanks]
-            cell.source = "\n".join([*filled, cell.source, 'print("That passes.")'])
+            cell.source = _hints_only(cell.source, blanks)
         elif "solution" in tags(cell) and "SOLUTION" in cell.source:
             cell.source, blanks = _blanked(cell.source)
             cell.metadata.tags = ["stub"]
@@ -64,6 +64,13 @@ def for_students(notebook: NotebookNode) -> NotebookNode:
         cells.append(cell)
     notebook.cells = cells
     return tidied(notebook)
+
+
+def _hints_only(check: str, blanks: list[str]) -> str:
+    """A check that first asks for the `blanks`, and shows a hint in place of a traceback."""
+    filled = [f'assert {name} is not ..., "Fill in {name} above."' for name in blanks]
+    body = textwrap.indent("\n".join([*filled, check]), "    ")
+    return f"from cbtlib.exercises import checking\n\nwith checking():\n{body}"
 
 
 def _for_nbgrader(notebook: NotebookNode) -> NotebookNode:

@@ -1,0 +1,125 @@
+"""Every exercise in code: its solution passes, its stub fails, and a mistake gets its hint.
+
+``mistakes/CHAPTER.toml`` lists typical mistakes, each as a change to the solution's text. Running
+whole chapters would take minutes, so only the statements that an exercise depends on are run.
+"""
+
+import ast
+import re
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from cbtlib.data import DataUnavailable
+from cbtlib.exercises import NotYet
+from cbtlib.publishing import classroom
+from cbtlib.publishing.chapters import chapters, tags
+
+MISTAKES = Path(__file__).parent / "mistakes"
+
+
+class Exercise(NamedTuple):
+    chapter: str
+    number: int
+    before: list[str]  # the code that a student has run by then, with earlier exercises solved
+    solution: str
+    stub: str
+    checks: str
+
+
+def exercises_of(chapter):
+    cells = classroom.for_students(chapter.source()).cells
+    solutions = [
+        c.source
+        for c in chapter.source().cells
+        if "# SOLUTION" in c.source or "# BEGIN SOLUTION" in c.source
+    ]
+    found, before, number = [], [], 0
+    for cell in cells:
+        if cell.cell_type == "markdown":
+            number += len(re.findall(r"\*\*Exercise \d", cell.source))
+        elif "stub" in tags(cell):
+            solution = solutions[len(found)]
+            found.append(Exercise(chapter.name, number, before.copy(), solution, cell.source, ""))
+            before.append(solution)
+        elif "check" in tags(cell):
+            found[-1] = found[-1]._replace(checks=f"{found[-1].checks}\n{cell.source}")
+        elif "setup" not in tags(cell):
+            before.append(cell.source)
+    return found
+
+
+def names_read(statement):
+    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+
+
+def names_changed(statement):
+    """What a statement assigns to, or may change by a call such as ``rows.append(row)``."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    changed = set()
+    for node in ast.walk(statement):
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            changed.add(re.match(r"\w*", ast.unparse(node))[0])
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            call = ast.unparse(node.value).removeprefix("np.fill_diagonal(")
+            changed.add(re.match(r"\w*", call)[0])
+    return changed - {"page", "plots", "np"}
+
+
+def prepared(exercise):
+    """The variables that the exercise needs from earlier in its chapter."""
+    needed = names_read(ast.parse(f"{exercise.solution}\n{exercise.checks}"))
+    kept = []
+    for statement in reversed(ast.parse("\n".join(exercise.before)).body):
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        if is_import or names_changed(statement) & needed:
+            kept.insert(0, statement)
+            needed |= names_read(statement)
+    variables = {"__name__": "__main__"}
+    exec(compile(ast.Module(kept, []), exercise.chapter, "exec"), variables)
+    return variables
+
+
+def mistakes_in(exercise):
+    listed = tomllib.loads((MISTAKES / f"{exercise.chapter}.toml").read_text("utf-8"))["mistake"]
+    return [mistake for mistake in listed if mistake["exercise"] == exercise.number]
+
+
+EXERCISES = [e for c in [*chapters(), *classroom.assignments()] for e in exercises_of(c)]
+EXERCISES = [e for e in EXERCISES if (MISTAKES / f"{e.chapter}.toml").exists()]
+every_exercise = pytest.mark.parametrize(
+    "exercise", EXERCISES, ids=lambda exercise: f"{exercise.chapter}-{exercise.number}"
+)
+
+
+@every_exercise
+def test_only_the_solution_passes(exercise, missing):
+    try:
+        variables = prepared(exercise)
+    except DataUnavailable as error:
+        missing(str(error))
+
+    def attempt(answer):
+        exec(f"{answer}\n{exercise.checks}", variables.copy())
+
+    attempt(exercise.solution)
+    with pytest.raises(NotYet, match=r"Fill in|Replace this line"):
+        attempt(exercise.stub)
+    assert mistakes_in(exercise), "No typical mistake is listed."
+    for mistake in mistakes_in(exercise):
+        assert mistake["right"] in exercise.solution
+        with pytest.raises(NotYet, match=re.escape(mistake["hint"])):
+            attempt(exercise.solution.replace(mistake["right"], mistake["wrong"]))
+
+
+@every_exercise
+def test_the_check_holds_no_part_of_the_answer(exercise):
+    given = ast.unparse(ast.parse(exercise.stub))
+    checks = ast.unparse(ast.parse(exercise.checks))
+    for node in ast.walk(ast.parse(exercise.solution)):
+        if isinstance(node, ast.Assign | ast.Return) and ast.unparse(node) not in given:
+            answer = ast.unparse(node.value)
+            assert len(answer) < 15 or answer not in checks
