@@ -19,6 +19,8 @@ class Options:
 
     participants: Any = _option("FILE", "A table with a row for each subject.")
     group_by: str | None = _option("COLUMN", "The column that holds the groups.")
+    site_column: str | None = _option("COLUMN", "The column of sites or scanners; or none.")
+    family_column: str | None = _option("COLUMN", "The column of families or pairs; or none.")
     hemisphere: str | None = _option("lh|rh|both", "One hemisphere, or both as one network.")
     measures: Any = _option("A,B", "The views to keep, such as thickness,area; or survey.")
     regions: Any = _option("FILE", "Region names, in a file or as A,B: to label, or to choose.")
@@ -48,7 +50,9 @@ class Options:
         "morphological|functional|structural", "The kind of network, if the files do not show it."
     )
     connectivity: str | None = _option(
-        "correlation|partial", "How time series become networks. By default correlation."
+        "correlation|partial|similarity",
+        "How time series become networks: by default correlation. For regional values of four "
+        "measures or more, similarity replaces the differences.",
     )
     symmetrise: str | None = _option(
         "mean|max|min|sum|upper|lower", "How to join an edge's two directions, if they differ."

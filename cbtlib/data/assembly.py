@@ -8,7 +8,12 @@ import pandas as pd
 
 from cbtlib.arrays import Array, Networks
 from cbtlib.data import checks, names, participants, weights
-from cbtlib.data.morphology import morphological_networks, rescale_views
+from cbtlib.data.morphology import (
+    FEWEST_MEASURES,
+    morphological_networks,
+    rescale_views,
+    similarity_networks,
+)
 from cbtlib.data.parts import Part
 from cbtlib.data.readers.filenames import readings
 from cbtlib.data.scans import person_key
@@ -49,12 +54,17 @@ def assemble(parts: list[Part], sides: list[str], options: Options) -> Study:
     subjects, regions = np.array(everyone)[kept], list(tables[views[0]])
     require_room(len(subjects), len(regions), len(views))
     values = np.stack([tables[view].loc[subjects] for view in views], axis=-1)
-    networks = _build(parts, subjects, regions, views, values, options, choices)
+    if options.connectivity == "similarity":
+        networks = _similarities(parts, views, values, options, choices)
+        views = ["similarity"]
+    else:
+        networks = _build(parts, subjects, regions, views, values, options, choices)
     scales = _scale(networks, views, options, choices)
-    people = participants.standardised(people[kept], options.missing, notes)
+    people = participants.standardised(people[kept], options, notes)
     kinds = {weights.kind_of(part) for part in {part.view: part for part in parts}.values()}
     kind = options.kind or (kinds.pop() if len(kinds) == 1 else "unknown")
     tabular = all(part.values.ndim == 2 for part in parts) and not options.log_weights
+    tabular = tabular and options.connectivity != "similarity"
     if left_out:
         choices.append(f"{len(left_out)} of {len(left_out) + len(subjects)} subjects were left out")
     return Study(
@@ -66,7 +76,6 @@ def assemble(parts: list[Part], sides: list[str], options: Options) -> Study:
         name=options.name or f"{'Network' if kind == 'unknown' else kind.capitalize()} study",
         hemisphere="both" if len(sides) > 1 else sides[0],
         view_scales=scales,
-        ages=people["age"].to_numpy() if "age" in people else None,
         left_out=left_out,
         notes=tuple(dict.fromkeys(notes)),
         participants=people,
@@ -251,6 +260,24 @@ def _people(
     given = {names.standard_name(column) or names.simple(column) for column in table}
     extra = [c for c in people if (names.standard_name(c) or names.simple(c)) not in given]
     return pd.concat([table.set_axis(subjects), people[extra]], axis=1)
+
+
+def _similarities(
+    parts: list[Part], measures: list[str], values: Array, options: Options, choices: list[str]
+) -> Networks:
+    """One signed view, from all the measures together."""
+    if any(part.values.ndim == 3 for part in parts):
+        raise ValueError("Similarity networks are built from regional values, not from networks.")
+    if len(measures) < FEWEST_MEASURES:
+        raise ValueError(
+            f"Similarity networks need at least {FEWEST_MEASURES} measures, since an edge is a "
+            f"correlation across them. Found {len(measures)}: {listed(measures)}. Add measures, or "
+            "leave out connectivity= (--connectivity) to get differences."
+        )
+    networks = similarity_networks(values)[..., None]
+    choices.append(f"each edge is two regions' correlation across {listed(measures, 30)}")
+    weights.transform(networks, options, choices)
+    return networks
 
 
 def _build(

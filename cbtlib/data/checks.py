@@ -26,6 +26,17 @@ def stated_codes(values: Array, missing: list[str]) -> Array:
     return np.isin(values, codes) | (np.isnan(values) & ("nan" in map(str.lower, missing)))
 
 
+def codes_in_column(numbers: Array) -> Array:
+    """Where one of the participants' columns holds a usual code, far from its other numbers."""
+    coded = np.isin(numbers, [*CODES, 777]) & (numbers != -1)
+    others = numbers[~coded & np.isfinite(numbers)]
+    if not len(others):
+        return np.zeros_like(coded)
+    reach = max(2 * np.ptp(others), np.abs(others).max())
+    far = (numbers > others.max() + reach) | (numbers < others.min() - reach)
+    return coded & (far | ((numbers < 0) & (others.min() >= 0)))
+
+
 def unmeasured(values: Array, view: str, missing: list[str]) -> Array:
     """Where one view's (subjects, regions) hold something other than a measurement."""
     lost = ~np.isfinite(values) | stated_codes(values, missing)

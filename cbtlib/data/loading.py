@@ -19,6 +19,7 @@ from cbtlib.data.assembly import assemble
 from cbtlib.data.catalogue import COHORTS
 from cbtlib.data.participants import match, read_participants
 from cbtlib.data.parts import Part
+from cbtlib.data.questions import Question, with_advice
 from cbtlib.data.readers.freesurfer import SURVEY
 from cbtlib.data.readers.regions import read_coordinates, read_regions
 from cbtlib.data.readers.sources import read_sources
@@ -106,6 +107,13 @@ class ReadyCohort(dict[str, Any]):
 
 
 def _load(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[Study]:
+    try:
+        return _studies(sources, given, each)
+    except Question as question:
+        raise with_advice(question, lambda more: _studies(sources, given | more, each)[0]) from None
+
+
+def _studies(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[Study]:
     sources = tuple(s for item in sources for s in (item if isinstance(item, list) else [item]))
     if not sources:
         raise ValueError(f"Name a source: {', '.join(COHORTS)}, or your own files.")
@@ -189,7 +197,7 @@ def _check(given: dict[str, Any]) -> Options:
         )
     given = {name: value for name, value in given.items() if value is not None}
     if not isinstance(given.get("scale_views", True), int | np.bool_):
-        given["view_scales"] = given.pop("scale_views")
+        raise ValueError("scale_views is True or False. Give the divisors as view_scales.")
     if "view_scales" in given and not given.get("scale_views", True):
         raise ValueError("view_scales divides the views, and scale_views=False says not to.")
     if side := str(given.pop("hemisphere", "")).lower():

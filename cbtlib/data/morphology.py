@@ -5,6 +5,9 @@ from numpy.typing import ArrayLike
 
 from cbtlib.arrays import Array, Networks
 
+#: With three measures, a region's profile has a single degree of freedom left to correlate.
+FEWEST_MEASURES = 4
+
 
 def morphological_networks(table: ArrayLike) -> Array:
     """Build networks whose edges are the absolute differences between regions' values.
@@ -37,6 +40,51 @@ def morphological_networks(table: ArrayLike) -> Array:
         raise ValueError(f"Subject {subject} has no finite value for region {region}.")
     networks = values[:, :, None] - values[:, None]
     return np.abs(networks, out=networks)
+
+
+def similarity_networks(table: ArrayLike) -> Array:
+    """Build morphometric similarity networks (Seidlitz et al. 2018), which have signed weights.
+
+    Within each subject, every measure is standardised across the regions. An edge is then the
+    correlation of two regions across the measures.
+
+    Parameters
+    ----------
+    table : array, (subjects, regions, measures)
+        It needs at least four measures.
+
+    Returns
+    -------
+    array, (subjects, regions, regions)
+
+    Examples
+    --------
+    >>> from cbtlib import simulate
+    >>> from cbtlib.data import similarity_networks
+    >>> similarity_networks(simulate(5).regional_values).shape
+    (10, 34, 34)
+    """
+    values = np.asarray(table, dtype=np.float64)
+    if values.ndim != 3 or values.shape[2] < FEWEST_MEASURES:
+        raise ValueError(
+            f"Found a table of shape {values.shape}; wanted (subjects, regions, measures), with "
+            f"at least {FEWEST_MEASURES} measures."
+        )
+    with np.errstate(invalid="ignore", divide="ignore"):
+        scores = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+        profiles = scores - scores.mean(axis=2, keepdims=True)
+        lengths = np.linalg.norm(profiles, axis=2, keepdims=True)
+    has_profile = (lengths > 1e-9).all(axis=(1, 2)) & np.ptp(values, axis=1).all(axis=1)
+    if not has_profile.all():
+        raise ValueError(
+            f"Subject number {has_profile.argmin() + 1} has no similarity network: a measure is "
+            "missing, is the same in every region, or only repeats the other measures."
+        )
+    profiles /= lengths
+    networks = profiles @ profiles.swapaxes(1, 2)
+    diagonal = np.arange(values.shape[1])
+    networks[:, diagonal, diagonal] = 0
+    return networks
 
 
 def rescale_views(networks: Networks, wanted: bool = True) -> tuple[float, ...]:

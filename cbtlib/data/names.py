@@ -66,6 +66,7 @@ STANDARD = {
     "age": r"age(atscan|atmri|(in)?y(ea)?rs)?",
     "sex": r"(pt)?(sex|gender)",
     "family": r"(rel)?fam(ily)?(id)?",
+    "zygosity": r"(twin)?zyg(osity)?(gt|sr)?",
     "head_size": r"headsize|e?(tiv|icv)|(fs|estimatedtotal)?int(ra|er)cranialvol(ume)?",
     "session": r"ses(sion)?(id)?|visit(id)?|viscode|eventname|time(point)?|wave",
 }

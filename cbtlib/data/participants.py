@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cbtlib.data import names, scans
-from cbtlib.data.readers.cells import MISSING, ascend, grids_of
+from cbtlib.data import blocks, checks, names, scans
+from cbtlib.data.readers.cells import MISSING, ascend, grids_of, is_number, to_numbers
 from cbtlib.data.study import listed, repeats
 from cbtlib.options import Options
 
 SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
+ZYGOSITIES = {"mz": "MZ", "monozygotic": "MZ", "identical": "MZ"}
+ZYGOSITIES |= {"dz": "DZ", "dizygotic": "DZ", "fraternal": "DZ"}
+#: The usual spellings in the standard columns that have them.
+SYNONYMS = {"sex": SEXES, "zygosity": ZYGOSITIES}
 
 
 def read_participants(source: Any, options: Options) -> pd.DataFrame:
@@ -81,11 +85,15 @@ def labels_in(cells: pd.Series, missing: list[str], notes: list[str]) -> pd.Seri
     """A column of categories, NaN where unknown, with one spelling for each category."""
     heading = str(cells.name)
     text = cells.fillna("").str.strip().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    absent = (MISSING - {"-"} if (text == "+").any() else MISSING) | {*map(str.lower, missing)}
-    text = text.mask(text.str.lower().isin(absent - {"none"}) | text.str.fullmatch(r"-9{2,}"))
+    if missing == ["none"]:
+        text = text.mask(text.str.lower().isin(["", "n/a"]))
+    else:
+        absent = MISSING - {"-"} if (text == "+").any() else MISSING
+        absent = absent | {code.lower() for code in missing}
+        text = text.mask(text.str.lower().isin(absent) | text.str.fullmatch(r"-9{2,}"))
     if re.search("(?i)geno|allele", heading):  # AA and Aa differ.
         return text
-    synonyms = SEXES if names.standard_name(heading) == "sex" else {}
+    synonyms = SYNONYMS.get(names.standard_name(heading), {})
     usual: dict[str, str] = {}
     spelled = {}
     for label, _ in Counter(text.dropna()).most_common():
@@ -118,29 +126,79 @@ def groups_in(
     return labels
 
 
-def standardised(table: pd.DataFrame, missing: list[str], notes: list[str]) -> pd.DataFrame:
-    """The table with site, age, sex, family and head_size so named, and numbers as numbers."""
+def standardised(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
+    """The table with its standard columns so named, and with numbers as numbers.
+
+    Its ``attrs["unread"]`` says, for a column that has them, why some cells were made unknown.
+    """
     table = table.loc[:, ~table.columns.duplicated() & (table.columns != "")]
+    site = blocks.heading_of(blocks.SITE, table, options, notes)
+    family = blocks.heading_of(blocks.FAMILY, table, options, notes)
     columns: dict[str, pd.Series] = {}
+    unread: dict[str, str] = {}
     for heading in table:
-        name = names.standard_name(str(heading))
-        if not name or name in columns or name in table:
-            name = str(heading)
-        text = labels_in(table[heading], missing, notes if name in names.STANDARD else [])
-        numbers = pd.to_numeric(text.fillna("").str.replace(",", "."), errors="coerce")
-        if name in ("age", "head_size"):
-            possible = (numbers > 0) | ((numbers == 0) & (name == "age"))
-            columns[name] = numbers.where(possible & ~numbers.isin([999, 9999, np.inf])) * 1.0
-            if len(odd := text[text.notna() & columns[name].isna()].unique()):
-                notes.append(f"{name} counts as unknown where it is given as {listed(odd, 5)}")
-        elif name == "sex":
-            columns[name] = text.map(lambda label: SEXES.get(str(label).lower(), label))
-        elif name in names.STANDARD or text.fillna("").str.match(r"0\d").any():
-            columns[name] = text
-        elif set(text) <= {"True", "False"}:
-            columns[name] = text == "True"
-        elif numbers.count() == text.count():
-            columns[name] = numbers
-        else:
-            columns[name] = table[heading].where(text.notna())
-    return pd.DataFrame(columns, table.index).dropna(axis=1, how="all")
+        role = {site: "site", family: "family"}.get(heading)
+        name = _name_for(heading, role, taken=[*table, *columns])
+        if role:
+            columns[role] = labels_in(table[heading], options.missing, notes)
+            columns[name] = columns[role]
+            continue
+        columns[name], why = _typed(table[heading], name, options, notes)
+        if why:
+            unread[name] = f"{name} counts as unknown {why}"
+    notes += list(unread.values())[:5]
+    people = pd.DataFrame(columns, table.index)
+    people = people[[name for name in people if name in unread or people[name].notna().any()]]
+    people.attrs = {"unread": unread} if unread else {}
+    return people
+
+
+def _name_for(heading: str, role: str | None, taken: list[str]) -> str:
+    """What a column is called in the study. `role` is "site" or "family" if it was chosen so."""
+    standard = names.standard_name(heading)
+    if standard in ("site", "family") and standard != role:
+        # The analyses would take a column of that very name for the sites or the families.
+        return f"{heading}_label" if heading == standard else heading
+    if standard and (standard == role or standard not in taken):
+        return standard
+    return heading
+
+
+def _typed(cells: pd.Series, name: str, options: Options, notes: list[str]) -> tuple[Any, str]:
+    """One column as labels, truth values or numbers, and why any of its cells became unknown."""
+    text = labels_in(cells, options.missing, notes if name in names.STANDARD else [])
+    if name in SYNONYMS:
+        return text.map(lambda label: SYNONYMS[name].get(str(label).lower(), label)), ""
+    known = text.dropna().unique()
+    if name in ("age", "head_size"):
+        return _numbers(cells, text, name, options)
+    if name in names.STANDARD or any(re.match(r"0\d", label) for label in known):
+        return text, ""
+    if set(text) <= {"True", "False"}:
+        return text == "True", ""
+    if all(map(is_number, known)):
+        return _numbers(cells, text, name, options)
+    return cells.where(text.notna()), ""
+
+
+def _numbers(cells: pd.Series, text: pd.Series, name: str, options: Options) -> tuple[Any, str]:
+    """A column of numbers, with commas and codes read as among regional values."""
+    numeric = text.fillna("").map(is_number).astype(bool)
+    written = [[cell.strip()] for cell in cells.where(numeric, "")]
+    try:
+        numbers = to_numbers(written, name, options, large=name == "head_size")[0][:, 0]
+    except ValueError:
+        why = "since its commas or points can be read in two ways: give --decimal point or comma"
+        return pd.Series(np.nan, cells.index), why
+    unknown = ~np.isfinite(numbers)
+    if options.missing != ["none"]:
+        unknown |= checks.codes_in_column(numbers)
+    if name == "age":
+        unknown |= numbers < 0
+    elif name == "head_size":
+        unknown |= numbers <= 0
+    column = pd.Series(numbers, cells.index).mask(unknown)
+    if odd := list(text[unknown & text.notna()].unique()):
+        return column, f"where it is given as {listed(odd, 5)}"
+    is_whole = ((column % 1 == 0) & (column.abs() < 1e15)).all()
+    return column.astype(int) if is_whole and name not in names.STANDARD else column, ""

@@ -152,7 +152,6 @@ def simulate(
         name="Simulated",
         hemisphere=design.get("hemisphere", "lh"),
         view_scales=scales,
-        ages=people["age"].to_numpy(),
         simulated=True,
         planted=planted,
         subtypes=people["subtype"].to_numpy(),

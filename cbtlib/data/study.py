@@ -13,7 +13,7 @@ from cbtlib.arrays import Array, Networks, as_networks
 from cbtlib.data.morphology import morphological_networks
 
 #: The fields, besides the networks and their IDs, that have an entry for each subject.
-PER_SUBJECT = ("groups", "ages", "subtypes", "outliers", "participants", "regional_values")
+PER_SUBJECT = ("groups", "subtypes", "outliers", "participants", "regional_values")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,14 +35,13 @@ class Study:
     name: str = "study"
     hemisphere: str = ""  #: "lh", "rh", "both", or "" if the files do not say
     view_scales: tuple[float, ...] = ()  #: what each view was divided by
-    ages: Array | None = None
     left_out: dict[str, str] = field(default_factory=dict)  #: subject → reason
     simulated: bool = False
     planted: tuple[str, ...] = ()  #: simulated studies: the regions that carry the group effect
     subtypes: Array | None = None  #: simulated studies: each subject's subtype
     outliers: Array | None = None  #: simulated studies: whether each subject is an outlier
     notes: tuple[str, ...] = ()  #: what the readers decided, such as columns they passed over
-    #: A row per subject, in order. Where known, it has site, age, sex, family and head_size.
+    #: A row per subject, in order. Where known: site, age, sex, family, zygosity and head_size.
     participants: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: (subjects, regions, views) in the files' units, if the networks were built from them.
     regional_values: Array | None = None
@@ -86,6 +85,11 @@ class Study:
         """The study that these adjusted regional values make, with the same view scales."""
         networks = morphological_networks(regional_values / np.asarray(self.view_scales or 1.0))
         return replace(self, networks=networks, regional_values=regional_values)
+
+    @property
+    def ages(self) -> Array | None:
+        """The participants' column of ages, if they have one."""
+        return self.participants["age"].to_numpy() if "age" in self.participants else None
 
     @property
     def single_view(self) -> int:
@@ -185,3 +189,10 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, cut short if there are many."""
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if texts[most:] else "")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in "1 view" or "2 views"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"

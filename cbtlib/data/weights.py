@@ -104,6 +104,9 @@ def treatments(parts: list[Part], networks: Networks, options: Options) -> dict[
         "negative": options.negative or ("keep" if networks.min() < 0 else None),
         "log_weights": options.log_weights,
     }
+    if options.connectivity == "similarity":
+        measures = options.measures or {part.view for part in parts}
+        done |= {"connectivity": "similarity", "measures": ",".join(sorted(measures))}
     return {name: value for name, value in done.items() if value}
 
 

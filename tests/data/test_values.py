@@ -161,7 +161,6 @@ def test_another_studys_scales_are_applied(write):
     by_name = dict(zip(everyone.views[::-1], scales[::-1], strict=True))
     for options in (
         {"view_scales": scales},
-        {"scale_views": scales},
         {"view_scales": by_name},
         {"view_scales": f"{scales[0]},{scales[1]}"},
     ):

@@ -20,7 +20,9 @@ def holds_series(path: Path, options: Options, square: bool) -> bool:
     """Whether the user says that a file holds time series, or its name and shape show it."""
     if options.layout or options.axes:
         return options.layout == "time-series" or "t" in (options.axes or "")
-    return not square and bool(options.connectivity or SERIES.search(path.name))
+    return not square and bool(
+        options.connectivity in ("correlation", "partial") or SERIES.search(path.name)
+    )
 
 
 def read_text_series(grid: Grid, path: Path, options: Options) -> Part:

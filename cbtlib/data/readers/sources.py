@@ -121,7 +121,9 @@ def _read_files(named: list[Path], found: list[Path], options: Options) -> list[
         raise next(iter(passed_over.values()), NoRegions("The sources hold no subject's data."))
     parts = filenames.name_by_path(read, options)
     edges.over_all_nodes([part for part in parts if part.from_edges], options.regions or [])
-    if options.connectivity and not any(part.connectivity for part in parts):
+    if options.connectivity in ("correlation", "partial") and not any(
+        part.connectivity for part in parts
+    ):
         raise ValueError("connectivity= (--connectivity) is for time series, and none were found.")
     for part in parts if passed_over else []:
         part.notes = [*part.notes, f"files without regions: {listed(passed_over)}"]
