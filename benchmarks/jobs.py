@@ -50,7 +50,7 @@ def kernels():
     for kernel, stand_ins in PLAIN.items():
         with ExitStack() as stack:
             for name, plain in stand_ins.items():
-                stack.enter_context(patch(f"cbtlib.methods._fused.{name}", plain))
+                stack.enter_context(patch(f"cbtlib._fused.{name}", plain))
             result, longer = _compared(study)
         for frame, column in [("centeredness", "distance"), ("node_topology", "value")]:
             if not close(usual.frames[frame][column], result.frames[frame][column]):

@@ -33,7 +33,7 @@ def between(lengths, *_):
     return np.array([[*nx.betweenness_centrality(g, weight="weight").values()] for g in graphs])
 
 
-#: For each kernel, its names in `cbtlib.methods._fused` and the plain code that can stand there.
+#: For each kernel, its names in `cbtlib._fused` and the plain code that can stand there.
 #: DGN's layer is not here, since its plain form would take half an hour: see its race instead.
 PLAIN = {
     "cMGI-Net's meta-paths": {"cmginet_paths.SubjectGraphs": meta_paths},

@@ -159,6 +159,12 @@ def views_first(networks: Networks) -> Array:
     return np.moveaxis(networks, -1, 1)
 
 
+def mean_weights(networks: Networks) -> Array:
+    """Each view's mean weight off the diagonal."""
+    n_regions = networks.shape[1]
+    return networks.mean(axis=0).sum(axis=(0, 1)) / (n_regions * (n_regions - 1))
+
+
 def layers(template: Matrix) -> Array:
     """A template as (layers, regions, regions): one layer, or one for each view."""
     return np.moveaxis(np.atleast_3d(template), -1, 0)

@@ -10,9 +10,10 @@ matplotlib.use("Agg")
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_result_cache(tmp_path_factory):
-    """Tests neither read nor fill the result cache of whoever runs them."""
+    """Tests neither read nor fill the result cache of whoever runs them, nor use the edition's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CBTLIB_CACHE", str(tmp_path_factory.mktemp("results")))
+        patch.setenv("CBTLIB_FRESH", "1")
         yield
 
 

@@ -5,16 +5,17 @@ import subprocess
 import sys
 from collections import Counter
 
-from cbtlib._runtime.source import LIBRARY, PRESENTATION
+from cbtlib._runtime.source import LIBRARY
 
 #: A part may import only those before it.
 COMPUTING = [
     "_runtime",
     "options",
     "arrays",
+    "_fused",
     "data",
-    "methods",
     "metrics",
+    "methods",
     "analysis",
     "evaluation",
 ]
@@ -40,9 +41,11 @@ def test_imports_point_one_way():
     assert not backwards
 
 
-def test_no_code_that_computes_can_reach_what_the_key_leaves_out():
-    left_out = {name.removesuffix(".py") for name in PRESENTATION}
-    assert not left_out.intersection(COMPUTING)
+def test_imports_are_absolute_and_name_what_they_take():
+    for path in FILES:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0 and node.names[0].name != "*", path
 
 
 def test_no_file_name_occurs_twice():

@@ -5,8 +5,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,11 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from cbtlib._runtime import cache as disk
+from cbtlib._runtime import carried as edition
+from cbtlib._runtime.calls import described
 from cbtlib._runtime.dask_cluster import with_remote_arrays
+
+_inside_a_call = ContextVar("inside_a_call", default=False)
 
 
 def run(
@@ -27,12 +32,17 @@ def run(
     n_jobs: int | None = 1,
     description: str = "Computing",
     cache: bool = True,
+    *,
+    carried: bool = False,
 ) -> list[Any]:
     """Return ``[function(*task) for task in tasks]``.
 
     Each result is stored as it arrives, so an interrupted job resumes. Calls that involve
     code from outside cbtlib are not stored. Pass a large array as the same object in every
     task: it is then hashed once, and workers share one copy of it.
+
+    The published edition carries the book's slow results: those of calls that are given a trained
+    method, and of those marked `carried`. They must be made of plain arrays and tables.
 
     Examples
     --------
@@ -41,32 +51,49 @@ def run(
     [(3, 1), (3, 0)]
     """
     tasks = list(tasks)
-    keys = list(disk.keys(function, tasks)) if cache else [None] * len(tasks)
-    results: dict[int, Any] = {}
-    for index, key in enumerate(keys):
-        if key:
-            with suppress(KeyError):
-                results[index] = disk.read(key)
+    calls = described(function, tasks) if cache else []
+    storable = {index: call for index, call in enumerate(calls) if call}
+    slow = {index for index, call in storable.items() if carried or call.trained}
 
-    if to_do := [index for index in range(len(tasks)) if index not in results]:
-        arguments = with_remote_arrays([tasks[index] for index in to_do], n_jobs)
-        finished = _workers(n_jobs)(
-            joblib.delayed(_call)(index, function, task)
-            for index, task in zip(to_do, arguments, strict=True)
-        )
-        for index, result in tqdm(
-            finished,
-            description,
-            len(tasks),
-            initial=len(results),
-            delay=1,
-            leave=False,
-            smoothing=0,
-        ):
-            results[index] = result
-            if key := keys[index]:
-                disk.write(key, result)
+    results: dict[int, Any] = {}
+    for index, call in storable.items():
+        with suppress(KeyError):
+            results[index] = disk.read(call)
+        if index in slow and index not in results:
+            with suppress(KeyError):
+                results[index] = edition.read(call)
+
+    to_do = {index: task for index, task in enumerate(tasks) if index not in results}
+    finished = _computed(function, to_do, n_jobs)
+    bar = {"initial": len(results), "delay": 1, "leave": False, "smoothing": 0}
+    for index, result in tqdm(finished, description, len(tasks), **bar):
+        results[index] = result
+        if index in storable:
+            disk.write(storable[index], result)
+
+    if not _inside_a_call.get():  # An edition needs the outer result, and not those behind it.
+        edition.record([(storable[index], results[index]) for index in sorted(slow)])
     return [results[index] for index in range(len(tasks))]
+
+
+def _computed(
+    function: Callable[..., Any], tasks: dict[int, tuple[Any, ...]], n_jobs: int | None
+) -> Iterator[tuple[int, Any]]:
+    """Each task's number and result, in the order in which they finish."""
+    if not tasks:
+        return
+    arguments = with_remote_arrays(list(tasks.values()), n_jobs)
+    jobs = (
+        joblib.delayed(_call)(index, function, task)
+        for index, task in zip(tasks, arguments, strict=True)
+    )
+    try:
+        yield from _workers(n_jobs)(jobs)
+    except process_executor.TerminatedWorkerError as error:
+        raise MemoryError(
+            "A worker process was killed, most likely because memory ran out. Finished results "
+            "are kept: run it again with fewer workers, as with --jobs 1 or n_jobs=1."
+        ) from error
 
 
 def _workers(n_jobs: int | None) -> joblib.Parallel:
@@ -97,9 +124,13 @@ def _end_with(parent: int) -> None:
 
 
 def _call(index: int, function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[int, Any]:
-    # Sums split over threads round differently; one thread gives one answer for any n_jobs.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        return index, function(*arguments)
+    outside = _inside_a_call.set(True)
+    try:
+        # Sums split over threads round differently; one thread gives one answer for any n_jobs.
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            return index, function(*arguments)
+    finally:
+        _inside_a_call.reset(outside)
 
 
 @lru_cache(maxsize=1)

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from cbtlib import methods as builtin
 from cbtlib._runtime import parallel
+from cbtlib._runtime.plain_results import Seconds
 from cbtlib.arrays import ROUNDING, Array, Matrix, Networks, layers
 from cbtlib.data import Study
 from cbtlib.methods.base import origin_of
@@ -140,7 +141,8 @@ def fit_subjects(
     """The template of some subjects of `networks`, and its CPU seconds. It sees no others."""
     training = networks[subjects, :, :, views]
     start = time.process_time()
-    return fit_template(estimator, training), time.process_time() - start
+    template = fit_template(estimator, training)
+    return template, Seconds(time.process_time() - start)
 
 
 def try_fit(

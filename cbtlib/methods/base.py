@@ -37,6 +37,8 @@ class TemplateEstimator(BaseEstimator):
     signed: ClassVar[bool] = False
     #: Whether `template_` holds a network for each view, as (regions, regions, views).
     per_view: ClassVar[bool] = False
+    #: Whether it learns by gradient descent. That is slow, so the book carries such fits.
+    trained: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         # These two are not inherited, so that a changed DGN cannot pass for the survey's DGN.

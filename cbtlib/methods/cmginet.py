@@ -71,6 +71,7 @@ class CMGINet(TemplateEstimator):
     label = "cMGI-Net"
     origin = "survey"
     families = ("multi-view",)
+    trained = True
 
     n_clusters: int = 3
     n_channels: int = 2

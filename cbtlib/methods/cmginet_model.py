@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from cbtlib._fused import cmginet_paths
 from cbtlib.arrays import Array, Matrix, Networks, from_upper
 from cbtlib.methods import deep
-from cbtlib.methods._fused import cmginet_paths
 
 
 def subject_graphs(views: Tensor, mixtures: Tensor) -> Tensor:

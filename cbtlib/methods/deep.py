@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cbtlib._fused import compiling, edge_distances
 from cbtlib.arrays import Array, Networks, require_choice, require_number, upper, views_first
-from cbtlib.methods._fused import compiling, edge_distances
 
 #: The memory that the work on one batch of subjects may take on the CPU.
 BATCH_BYTES = 2**24

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cbtlib.arrays import TIE, Array, Matrix, Networks, require_number, require_whole
+from cbtlib.arrays import TIE, Array, Matrix, Networks, mean_weights, require_number, require_whole
 from cbtlib.methods.base import TemplateEstimator
 
 if TYPE_CHECKING:
@@ -94,6 +94,7 @@ class DGN(TemplateEstimator):
     label = "DGN"
     origin = "survey"
     families = ("multi-view",)
+    trained = True
 
     n_samples: int = 10
     max_epochs: int = 500
@@ -214,12 +215,6 @@ def median_template(embeddings: Array) -> Matrix:
     for i in range(1, len(template)):
         template[i, :i] = np.median(np.abs(z[:, :i] - z[:, i, None]).sum(axis=0), axis=1)
     return template + template.T
-
-
-def mean_weights(networks: Networks) -> Array:
-    """Each view's mean weight off the diagonal."""
-    n_regions = networks.shape[1]
-    return networks.mean(axis=0).sum(axis=(0, 1)) / (n_regions * (n_regions - 1))
 
 
 def draw_samples(n_subjects: int, n_samples: int, generator: np.random.Generator) -> Array:

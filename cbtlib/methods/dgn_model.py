@@ -9,10 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cbtlib.arrays import Array, Matrix, Networks, upper
+from cbtlib._fused import dgn_layer, edge_distances
+from cbtlib.arrays import Array, Matrix, Networks, mean_weights, upper
 from cbtlib.methods import deep
-from cbtlib.methods._fused import dgn_layer, edge_distances
-from cbtlib.methods.dgn import mean_weights
 
 #: Features per region: at the start, and after each layer.
 CHANNELS = (1, 36, 24, 5)

@@ -21,7 +21,7 @@ def betweenness(graphs: ArrayLike) -> Array:
     >>> betweenness([[0, 1, 0.25], [1, 0, 1], [0.25, 1, 0]])
     array([0., 1., 0.])
     """
-    from cbtlib.methods._fused.shortest_paths import brandes
+    from cbtlib._fused.shortest_paths import brandes
 
     def measure(weights: Array) -> Array:
         distances = distances_in(weights)
@@ -59,14 +59,14 @@ def local_efficiency(graphs: ArrayLike) -> Array:
     >>> local_efficiency([[0, 1, 1, 1], [1, 0, 1, 0], [1, 1, 0, 0], [1, 0, 0, 0]]).round(3)
     array([0.333, 1.   , 1.   , 0.   ])
     """
-    from cbtlib.methods._fused.shortest_paths import efficiency_around
+    from cbtlib._fused.shortest_paths import efficiency_around
 
     return per_graph(lambda w: efficiency_around(_lengths(w)), graphs, "local_efficiency")
 
 
 def distances_in(weights: Array) -> Array:
     """The lengths of the shortest paths in checked (graphs, regions, regions); infinite if none."""
-    from cbtlib.methods._fused.shortest_paths import floyd_warshall
+    from cbtlib._fused.shortest_paths import floyd_warshall
 
     return floyd_warshall(_lengths(weights))
 

@@ -10,15 +10,24 @@ NOTEBOOK_BRANCH = "notebooks"
 
 def address(root: Path) -> str:
     """The web address of the checkout's ``origin``, without any login; "" if it has none."""
-    if not (root / ".git").exists():  # an installed copy may lie inside someone else's repository
-        return ""
-    ask = ["git", "-C", str(root), "remote", "get-url", "origin"]
-    remote = subprocess.run(ask, capture_output=True, text=True, check=False).stdout.strip()
+    remote = _git(root, "remote", "get-url", "origin")
     found = re.fullmatch(
         r"(?:(?:https?|ssh)://)?(?:[^/]+@)?(\w[\w-]*\.[\w.-]+)(?::\d+(?=/))?[:/]([\w./-]+?)(?:\.git)?/?",
         remote,
     )
     return f"https://{found[1]}/{found[2]}" if found else ""
+
+
+def commit(root: Path) -> str:
+    """The hash of the commit that is checked out; "" outside a checkout."""
+    return _git(root, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def _git(root: Path, *question: str) -> str:
+    if not (root / ".git").exists():  # an installed copy may lie inside someone else's repository
+        return ""
+    command = ["git", "-C", str(root), *question]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
 
 def launchers(repository: str, chapter: str) -> dict[str, str]:

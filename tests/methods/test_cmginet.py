@@ -6,9 +6,9 @@ import torch
 from sklearn.metrics import adjusted_rand_score
 
 import cbtlib
+from cbtlib._fused.cmginet_paths import SubjectGraphs
 from cbtlib.arrays import from_upper
 from cbtlib.methods import CMGINet
-from cbtlib.methods._fused.cmginet_paths import SubjectGraphs
 from cbtlib.methods.cmginet_model import subject_graphs
 
 STUDY = cbtlib.simulate(n_subjects=(30, 0), subtype_shares=(3, 1, 1))

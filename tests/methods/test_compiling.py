@@ -11,8 +11,8 @@ import pytest
 import cbtlib
 
 PROBE = """
-from cbtlib.methods._fused.compiling import compiled
-from cbtlib.methods._fused.lanes import add_lanes, splat
+from cbtlib._fused.compiling import compiled
+from cbtlib._fused.lanes import add_lanes, splat
 
 @compiled()
 def probe():
@@ -24,8 +24,8 @@ def probe():
 def install(tmp_path):
     """A copy of the kernels' folder, in a package that imports nothing else."""
     library = Path(cbtlib.__file__).parent
-    fused = tmp_path / "cbtlib" / "methods" / "_fused"
-    shutil.copytree(library / "methods" / "_fused", fused, ignore=lambda *_: ["__pycache__"])
+    fused = tmp_path / "cbtlib" / "_fused"
+    shutil.copytree(library / "_fused", fused, ignore=lambda *_: ["__pycache__"])
     shutil.copy(library / "arrays.py", tmp_path / "cbtlib")
     (tmp_path / "cbtlib" / "__init__.py").touch()
     (fused / "probe.py").write_text(PROBE)
@@ -34,10 +34,10 @@ def install(tmp_path):
 
 def run_probe(fused, **settings):
     """The probe's result, and how many times it was read from the disk."""
-    code = "from cbtlib.methods._fused.probe import probe as p; print(p(), len(p.stats.cache_hits))"
+    code = "from cbtlib._fused.probe import probe as p; print(p(), len(p.stats.cache_hits))"
     kept = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     line = [sys.executable, "-B", "-c", code]
-    return subprocess.check_output(line, cwd=fused.parents[2], env=kept | settings, text=True)
+    return subprocess.check_output(line, cwd=fused.parents[1], env=kept | settings, text=True)
 
 
 def test_a_kernel_compiled_before_an_edit_to_lanes_is_not_reused(install):

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from cbtlib import methods, metrics, simulate
+from cbtlib._fused import edge_distances
 from cbtlib.methods import deep, dgn_model
-from cbtlib.methods._fused import edge_distances
 
 NETWORKS = simulate(n_subjects=(19, 0), n_regions=9).networks
 both = pytest.mark.parametrize("method", [methods.DGN, methods.CMGINet])
@@ -138,7 +138,7 @@ def test_kernels_for_a_processor_without_wide_registers_give_the_same_templates(
     code = """
 import sys, numpy as np
 from cbtlib import methods, simulate
-from cbtlib.methods._fused.lanes import WIDTH
+from cbtlib._fused.lanes import WIDTH
 X = simulate(n_subjects=(19, 0), n_regions=43).networks
 fits = [m(max_epochs=6).fit(X) for m in (methods.DGN, methods.CMGINet)]
 np.savez(sys.argv[1], width=WIDTH, templates=[fit.template_ for fit in fits])

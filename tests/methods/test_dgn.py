@@ -7,8 +7,9 @@ from scipy.spatial.distance import cdist
 from torch_geometric.nn import NNConv
 
 import cbtlib
+from cbtlib.arrays import mean_weights
 from cbtlib.methods import DGN, Mean, deep
-from cbtlib.methods.dgn import History, draw_samples, mean_weights
+from cbtlib.methods.dgn import History, draw_samples
 from cbtlib.methods.dgn_model import Batches, Network
 
 NETWORKS = cbtlib.simulate(n_subjects=(40, 0), n_regions=14).networks

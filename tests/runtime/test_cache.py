@@ -1,62 +1,56 @@
-import importlib.util
 import os
-import shutil
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cbtlib
-from cbtlib._runtime import cache, parallel, source
-from cbtlib.methods import NAGFS, Mean
+from cbtlib._runtime import cache, calls, parallel, source
+from cbtlib._runtime.reach import Library
+from cbtlib.methods import NAGFS, Mean, Median, PerView
 
 
-@pytest.fixture
-def library(tmp_path):
-    ignored = shutil.ignore_patterns("__pycache__", "atlas")
-    return shutil.copytree(source.LIBRARY, tmp_path / "cbtlib", ignore=ignored)
-
-
-def imported(library):
-    """What a new process would make of this copy of the library."""
-    spec = importlib.util.spec_from_file_location("fresh", library / "_runtime" / "source.py")
-    spec.loader.exec_module(fresh := importlib.util.module_from_spec(spec))
-    return fresh
-
-
-@pytest.mark.parametrize(
-    ("file", "matters"),
-    [
-        ("arrays.py", True),
-        ("methods/_fused/lanes.py", True),
-        ("analysis/shuffles.py", True),
-        ("data/norms.csv", True),
-        ("plots/points.py", False),
-        ("report/prose.py", False),
-    ],
-)
-def test_the_key_follows_the_code_that_computes(library, file, matters):
-    os.utime(library / file, (0, 0))
-    before = imported(library)
-    assert not before.edited()
-    (library / file).write_bytes((library / file).read_bytes() + b"# edited")
-    assert before.edited() == (imported(library).DIGEST != before.DIGEST) == matters
+def keys(function, tasks):
+    return [call and cache.key(call) for call in calls.described(function, tasks)]
 
 
 def test_other_code_gives_another_key(monkeypatch):
-    (key,) = cache.keys(np.full, [(3, 1.0)])
-    monkeypatch.setattr(source, "DIGEST", "another")
-    assert list(cache.keys(np.full, [(3, 1.0)])) != [key]
+    before = keys(repr, [(Mean(),), (NAGFS(),)])
+    edited = source.TEXTS["methods/nagfs.py"].replace('"survey"', '"ours"')
+    library = Library("cbtlib", source.TEXTS | {"methods/nagfs.py": edited})
+    monkeypatch.setattr(calls, "LIBRARY", library)
+    after = keys(repr, [(Mean(),), (NAGFS(),)])
+    assert after[0] == before[0] and after[1] != before[1]
+
+
+def test_any_other_argument_gives_another_key():
+    study = cbtlib.simulate(n_subjects=3)
+    table = pd.DataFrame({"a": [1.0, 2], "b": ["x", None]})
+    values = [1, 1.0, True, "1", [1], (1,), [[1], []], [[], [1]], {"a": 1}, {"b": 1}, None]
+    values += [np.eye(2), np.eye(2).ravel(), np.eye(2, dtype="f4"), np.eye(2) + 1e-15]
+    values += [np.tri(2), np.tri(2).T, np.eye(2, dtype=int), np.eye(2, dtype=bool)]
+    values += [table, table[::-1], table.assign(b="x"), table.rename(columns={"a": "c"})]
+    values += [NAGFS(), NAGFS(random_state=1), PerView(Mean()), PerView(Median())]
+    values += [study, replace(study, groups=study.groups[::-1]), partial(max, 1), partial(max, 2)]
+    found = keys(repr, [(value,) for value in values])
+    assert all(found) and len(set(found)) == len(values)
+
+
+def test_the_order_in_memory_does_not_change_a_key():
+    array = np.random.default_rng(0).random((300, 400))
+    assert len(set(keys(repr, [(array,), (np.asfortranarray(array),)]))) == 1
 
 
 def test_foreign_code_and_unseeded_fits_are_not_stored_however_deep_they_lie():
     class Mine(Mean): ...
 
-    unsafe = [Mine(), Mine, Mine().fit, NAGFS(random_state=None), lambda: 0]
+    unsafe = [Mine(), Mine, Mine().fit, NAGFS(random_state=None), lambda: 0, object()]
     for wrap in (lambda v: v, lambda v: {"inner": [v]}, lambda v: partial(print, v)):
-        assert not any(cache.keys(repr, [(wrap(value),) for value in unsafe]))
-        assert all(cache.keys(repr, [(wrap(value),) for value in (Mean(), NAGFS(), np.mean)]))
-    assert all(cache.keys(repr, [(cbtlib.simulate(n_subjects=3),)]))
+        assert not any(keys(repr, [(wrap(value),) for value in unsafe]))
+        assert all(keys(repr, [(wrap(value),) for value in (Mean(), NAGFS(), np.mean)]))
+    assert all(keys(repr, [(cbtlib.simulate(n_subjects=3),)]))
 
 
 @pytest.fixture
@@ -90,13 +84,21 @@ def test_the_cache_keeps_what_was_used_last_within_its_limit(stored, monkeypatch
     tasks = [(1000, float(value)) for value in range(20)]
     for task in tasks:
         parallel.run(np.full, [tasks[0], task])
-    kept = [(stored / key).exists() for key in cache.keys(np.full, tasks)]
+    kept = [(stored / key).exists() for key in keys(np.full, tasks)]
     assert kept[0] and kept[-1] and not kept[1]
     assert sum(path.stat().st_size for path in stored.iterdir()) <= 110_000
     assert (stored / "notes.txt").exists()
 
 
 def test_nothing_is_stored_once_the_source_has_been_edited(stored, monkeypatch):
-    monkeypatch.setattr(source, "edited", lambda: True)
+    monkeypatch.setattr(source, "edited", lambda names: "arrays.py" in names)
     assert parallel.run(cbtlib.arrays.upper, [(np.eye(2),)]) == [0]
     assert not stored.exists()
+
+
+def test_a_saved_or_removed_file_counts_as_edited(monkeypatch, tmp_path):
+    assert not source.edited(["arrays.py"])
+    monkeypatch.setitem(source._PATHS, "arrays.py", tmp_path / "arrays.py")
+    assert source.edited(["arrays.py"])
+    (tmp_path / "arrays.py").touch()
+    assert source.edited(["arrays.py"]) and not source.edited(["page.py"])

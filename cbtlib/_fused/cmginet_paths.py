@@ -12,10 +12,9 @@ import numpy as np
 from numba.extending import overload
 from torch import Tensor
 
-from cbtlib.arrays import Array, Networks, views_first
-from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import compiled
-from cbtlib.methods._fused.lanes import (
+from cbtlib._fused.autograd import Operation
+from cbtlib._fused.compiling import compiled
+from cbtlib._fused.lanes import (
     WIDTH,
     Unrolled,
     add_lanes,
@@ -31,6 +30,7 @@ from cbtlib.methods._fused.lanes import (
     where_positive,
     zeros_like,
 )
+from cbtlib.arrays import Array, Networks, views_first
 
 _ROWS = 5  # in a tile of registers
 _vectorised = compiled("reassoc", "contract")

@@ -18,8 +18,8 @@ from numba import config, types
 from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, overload, register_model
 
+from cbtlib._fused.compiling import compiled
 from cbtlib.arrays import Array
-from cbtlib.methods._fused.compiling import compiled
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 #: AVX-512 has 32 registers of eight doubles. AVX2 and ARM have room for 16 vectors of four.

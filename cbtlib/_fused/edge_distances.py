@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from cbtlib._fused.autograd import Operation
+from cbtlib._fused.compiling import compiled
 from cbtlib.arrays import Array
-from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import compiled
 
 
 def subject_templates(z: Tensor) -> Tensor:

@@ -13,10 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cbtlib.arrays import Array
-from cbtlib.methods._fused.autograd import Operation
-from cbtlib.methods._fused.compiling import compiled
-from cbtlib.methods._fused.lanes import (
+from cbtlib._fused.autograd import Operation
+from cbtlib._fused.compiling import compiled
+from cbtlib._fused.lanes import (
     Unrolled,
     add_lanes,
     dot,
@@ -31,6 +30,7 @@ from cbtlib.methods._fused.lanes import (
     where_positive,
     zeros_like,
 )
+from cbtlib.arrays import Array
 
 
 def summed_messages(x: Tensor, edges: Tensor, W: Tensor, B: Tensor) -> Tensor:

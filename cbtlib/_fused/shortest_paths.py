@@ -5,8 +5,8 @@ A missing edge is infinitely long, and the diagonal is zero.
 
 import numpy as np
 
+from cbtlib._fused.compiling import compiled
 from cbtlib.arrays import TIE, Array, Matrix
-from cbtlib.methods._fused.compiling import compiled
 
 _vectorised = compiled("reassoc", "nsz", "nnan")
 
