@@ -36,7 +36,9 @@ sphinx:
     html_favicon: book/_static/favicon.svg
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [download.js]
+    html_js_files: [download.js, phone.js]
+    copybutton_prompt_text: '>>> |\.\.\. ' # Copy takes an example's code, without prompts or outputs
+    copybutton_prompt_is_regexp: true
     html_copy_source: false
     html_theme_options:
       navbar_persistent: []
@@ -44,4 +46,4 @@ sphinx:
       use_download_button: false # each chapter has its own, which works from a folder too
       logo:
         text: The CBT book
-    # The build adds cbt_repository here, from the git remote.
+    # The build adds cbt_repository and cbt_commit here, from git.

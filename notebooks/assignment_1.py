@@ -2,8 +2,11 @@
 # # Assignment 1: rebuild SNF
 #
 # Write [SNF](snf.ipynb) from the equations in its chapter, in plain NumPy. Your own cells may import
-# nothing from `cbtlib.methods`. Each check earns a point, and is run again for marking on simulated
-# subjects that you have not seen. Keep this file's name.
+# nothing from `cbtlib.methods`.
+#
+# Each check earns a point. For marking, your cells are run in order, and then the checks are run with
+# further tests, on simulated subjects that you have not seen. A cell is stopped after five minutes,
+# unless your instructor sets another limit.
 
 # %% tags=["parameters"]
 seed = 0
@@ -30,12 +33,20 @@ def status(network):
 
 
 # %% tags=["check"]
+from cbtlib.exercises import matches
+
+found = status(networks[0].copy())
+assert np.shape(found) == networks[0].shape, "Return one square matrix."
+assert np.allclose(found, found.T), "A status matrix is symmetric."
+assert np.allclose(found, status(9 * networks[0])), "Units should not matter."
+example = np.array([[0.0, 1, 4], [1, 0, 2], [4, 2, 0]])
+assert matches(status(example), "4f2675e92b80"), "Check what you divide by."
+# BEGIN HIDDEN
 from cbtlib.methods import diffusion
 
-found = status(networks[0])
-assert np.allclose(found, found.T), "A status matrix is symmetric."
-assert np.allclose(found, status(9 * networks[0])), "It should not depend on the network's units."
-assert np.allclose(found, diffusion.status_matrices(networks)[0]), "Check what you divide by."
+right = diffusion.status_matrices(networks)[0]
+assert np.allclose(found, right), "It is wrong for an unseen subject."
+# END HIDDEN
 
 # %% [markdown]
 # **Exercise 2 (code).** Turn a status matrix into its local matrix $S$. You may assume no ties.
@@ -52,14 +63,26 @@ def local(status_matrix, n_neighbors):
 
 
 # %% tags=["check"]
-given = diffusion.status_matrices(networks)
-found = local(given[1].copy(), 7)
-assert ((found > 0).sum(axis=1) == 7).all(), "Some row keeps another number of entries."
+from cbtlib.exercises import matches
+
+found = local(networks.mean(axis=0) / 20, 7)
+assert np.shape(found) == networks[0].shape, "Return one square matrix."
+kept = np.count_nonzero(found, axis=1)
+assert (kept == 7).all(), "Some row keeps another number of entries."
 assert np.allclose(found.sum(axis=1), 1), "Check the sums of the rows."
-assert np.allclose(found, diffusion.local_matrices(given, 7)[1]), "Which entries are kept?"
+example = np.array([[0, 1, 4, 6], [1, 0, 2, 5], [4, 2, 0, 3], [6, 5, 3, 0]])
+found = local(example / 10, 2)
+assert matches(found, "6949efcd2223"), "Which entries are kept?"
+# BEGIN HIDDEN
+from cbtlib.methods import diffusion
+
+given = diffusion.status_matrices(networks)
+right = diffusion.local_matrices(given, 7)[1]
+assert np.allclose(local(given[1], 7), right), "It is wrong for an unseen subject."
+# END HIDDEN
 
 # %% [markdown]
-# **Exercise 3 (code).** Put the steps together.
+# **Exercise 3 (code).** Put the steps together, with $\alpha = 1$.
 
 
 # %% tags=["solution"]
@@ -78,10 +101,20 @@ def my_template(networks, n_neighbors=20, n_iter=20):
 
 
 # %% tags=["check"]
-for n_iter, hint in [(1, "Check one round, and the last step."), (20, "Check the later rounds.")]:
-    found = my_template(networks.copy(), n_iter=n_iter)
-    assert not found.diagonal().any(), "A template has no edge from a region to itself."
-    assert np.allclose(found, cbtlib.methods.SNF(n_iter=n_iter).fit(networks).template_), hint
+from cbtlib.arrays import from_upper
+from cbtlib.exercises import matches
+
+example = from_upper(2 + np.sin(np.arange(45).reshape(3, 15) ** 2))
+found = my_template(example.copy(), n_neighbors=3, n_iter=1)
+assert np.shape(found) == (6, 6), "Return one template."
+assert not found.diagonal().any(), "No edge joins a region to itself."
+assert matches(found, "bbbcf57e0760"), "Check one round, and the last step."
+found = my_template(example.copy(), n_neighbors=3, n_iter=20)
+assert matches(found, "8bfdf27db2a7"), "Check the later rounds."
+# BEGIN HIDDEN
+right = cbtlib.methods.SNF().fit(networks).template_
+assert np.allclose(my_template(networks), right), "It is wrong for unseen subjects."
+# END HIDDEN
 
 # %% [markdown]
 # ## In writing

@@ -33,6 +33,9 @@ def grade(
     submissions: Annotated[Path, Argument(help="A folder with a folder for each student.")],
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds the checks' data.")],
     out: Annotated[Path, text_option("FILE", "A CSV file for the marks.")],
+    timeout: Annotated[
+        int, Option(min=1, metavar="SECONDS", help="How long one cell may run.")
+    ] = 300,
 ) -> None:
     """Mark students' notebooks. This runs their code, with your rights.
 
@@ -41,8 +44,11 @@ def grade(
       cbtlib grade submissions/ --seed 4127 --out marks.csv
     """
     from cbtlib._runtime.output import output_folder, write_csv
-    from cbtlib.publishing import classroom
+    from cbtlib.publishing import marking
 
     with output_folder(out.parent, [out.name], owner=f"grade-{out.name}") as staging:
-        write_csv(classroom.grade(submissions, seed), staging / out.name)
+        marks = marking.grade(submissions, seed, timeout)
+        write_csv(marks, staging / out.name)
     tell(f"Wrote {out}")
+    if unmarked := marks.score.isna().sum():
+        tell(f"{unmarked} of its {len(marks)} rows could not be marked. Their notes say why.")

@@ -13,10 +13,15 @@ from sphinx.ext.napoleon import Config, NumpyDocstring
 
 from cbtlib.publishing.handouts import authors
 
-#: Glossary terms that are everyday words too, so that a link would often mislead.
+#: Glossary terms that have another sense too, as in "a Gaussian density", so
+#: that a link would often mislead.
 EVERYDAY = {
+    "Atlas",
+    "Contest",
     "Contrast",
     "Coverage",
+    "Curvature",
+    "Density",
     "Deviation",
     "Edition",
     "Lead",
@@ -24,6 +29,7 @@ EVERYDAY = {
     "Paris",
     "Power",
     "Reference",
+    "Reliability",
     "Strength",
     "Study",
 }
@@ -56,7 +62,7 @@ def _link_terms(app: Any, tree: nodes.document) -> None:
     left = {term.lower(): term for term in sorted(terms, key=len, reverse=True)}
     pattern = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, left))})s?(?![\w-])", re.IGNORECASE)
     for text in list(tree.findall(nodes.Text)):
-        if not isinstance(text.parent, nodes.paragraph):
+        if not isinstance(text.parent, nodes.paragraph) or _is_inside_a_link(text):
             continue
         pieces, done = [], 0
         for use in pattern.finditer(text):
@@ -66,6 +72,17 @@ def _link_terms(app: Any, tree: nodes.document) -> None:
                 pieces += [nodes.Text(text[done : use.start()]), link]
                 done = use.end()
         text.parent.replace(text, [*pieces, nodes.Text(text[done:])])
+
+
+def _is_inside_a_link(text: nodes.Text) -> bool:
+    """Whether the text stands between ``<a>`` and ``</a>``, which are siblings when written so."""
+    is_open = False
+    for sibling in text.parent.children:
+        if sibling is text:
+            break
+        if isinstance(sibling, nodes.raw) and re.match(r"</?a\b", sibling.astext()):
+            is_open = not sibling.astext().startswith("</")
+    return is_open
 
 
 def _format_docstring(app: Any, what: str, name: str, obj: Any, _: Any, lines: list[str]) -> None:

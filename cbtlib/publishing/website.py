@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from docutils import nodes
 from nbformat import NotebookNode
 from PIL import Image
 
-from cbtlib.publishing import chapters, handouts, repository
+from cbtlib.publishing import chapters, folding, handouts, repository
 
 FOLDER = "_exhibits"
 #: Where a prose page wants the list of all figures and tables.
@@ -28,19 +29,19 @@ BOX = re.compile(
 TABLE_TOP = "| Exhibit | Kind | In the survey | Numbers |\n|---|---|---|---|"
 #: Where a prose page wants the command that installs the library.
 INSTALL_HERE = "<!-- how to install -->"
-#: The tags that fold a cell, and what its button offers. {type} becomes "source" or "output".
-FOLDED = {
-    "setup": "the setup",
-    "solution": "the solution's {type}",
-    "check": "the check",
-    "hide-output": "more {type}",
-    "hide-input": "the code",
-}
+
+
+class Unsearched(nodes.comment):
+    """Shows its children, but keeps them out of the search index, which passes over comments."""
 
 
 def setup(app: Any) -> dict[str, bool]:
     app.add_config_value("cbt_repository", "", "env")
+    app.add_config_value("cbt_commit", "", "env")
+    app.add_node(Unsearched, html=(_write_nothing, _write_nothing))
     app.connect("source-read", _adapt)
+    app.connect("doctree-resolved", _hide_from_search)
+    app.connect("html-page-context", _with_named_folds)
     app.connect("html-page-context", _without_thebe)
     return {"parallel_read_safe": True, "parallel_write_safe": True}
 
@@ -52,6 +53,28 @@ def exhibits(notebook: NotebookNode) -> Iterator[tuple[NotebookNode, NotebookNod
         for position, output in enumerate(outputs):
             if exhibit := output.get("metadata", {}).get("cbtlib"):
                 yield outputs[position + (1 if exhibit.kind == "table" else -1)], output
+
+
+def _write_nothing(writer: Any, node: nodes.Node) -> None:
+    """`Unsearched` adds no markup of its own."""
+
+
+def _hide_from_search(app: Any, tree: nodes.document, page: str) -> None:
+    """Every page has the same buttons and setup cell, so their words would match every page."""
+    for node in list(tree.findall(nodes.Element)):
+        is_buttons = isinstance(node, nodes.raw) and 'class="cbt-run"' in node.astext()
+        if is_buttons or "tag_setup" in node["classes"]:
+            wrapper = Unsearched()
+            node.parent.replace(node, wrapper)
+            wrapper += node
+
+
+def _with_named_folds(
+    app: Any, page: str, template: str, context: dict[str, Any], tree: Any
+) -> None:
+    """MyST-NB gives every fold the same label, which a screen reader says in place of its name."""
+    if "body" in context:
+        context["body"] = context["body"].replace(' aria-label="Toggle hidden content"', "")
 
 
 def _without_thebe(app: Any, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
@@ -68,8 +91,10 @@ def _adapt(app: Any, page: str, source: list[str]) -> None:
             text = text.replace(LIST_HERE, _list_of_exhibits(Path(app.srcdir)))
         source[0] = _under_title(text, _buttons(path, address))
         return
-    notebook = handouts.with_source(nbformat.reads(source[0], as_version=4), address)
-    download = nbformat.writes(handouts.standalone(notebook, Path(app.srcdir), address))
+    notebook = nbformat.reads(source[0], as_version=4)
+    handouts.with_source(notebook, address, app.config.cbt_commit)
+    handout = handouts.standalone(handouts.to_try(notebook), Path(app.srcdir), address)
+    download = nbformat.writes(handout)
     (downloads := Path(app.outdir, "_notebooks")).mkdir(parents=True, exist_ok=True)
     (downloads / path.name).write_text(download, "utf-8")
     script = f"saveNotebook({json.dumps(path.name)}, {json.dumps(download)})"
@@ -93,10 +118,9 @@ def _adapt(app: Any, page: str, source: list[str]) -> None:
         words = f"{caption.data['text/markdown']} {_download(name)}"
         caption.data["text/markdown"] = f"::::{{container}} cbt-caption\n\n{words}\n::::"
     for cell in notebook.cells:
-        if cell.cell_type == "code":
-            _fold(cell)
-        else:
+        if cell.cell_type == "markdown":
             cell.source = BOX.sub(r":::{admonition} \2\n:class: \1\n\3:::", cell.source)
+    folding.fold(notebook)
     note = notebook.metadata.get("cbtlib", {}).get("kept")
     top = _buttons(path, address) + (f'\n\n<p class="cbt-kept">{note}</p>' if note else "")
     notebook.cells[0].source = _under_title(notebook.cells[0].source, top)
@@ -130,15 +154,6 @@ def _how_to_install(address: str) -> str:
         f"The source is at <{address}>. A downloaded notebook installs the library from there by "
         "itself, in its first cell."
     )
-
-
-def _fold(cell: NotebookNode) -> None:
-    """Fold what a reader should ask for. A solution's code and its answer fold apart."""
-    tags = chapters.tags(cell)
-    what = next((words for tag, words in FOLDED.items() if tag in tags), None)
-    if what:
-        tags += ["hide-input"] + ["hide-output"] * ("solution" in tags)
-    cell.metadata.mystnb = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
 
 
 def _download(name: str) -> str:

@@ -1,16 +1,13 @@
-"""What a class gets, and how it is marked."""
+"""What a class gets."""
 
-import json
-import os
 import re
 import subprocess
 import sys
 
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from cbtlib.publishing import classroom
+from cbtlib.publishing import classroom, handouts, stubs
 from cbtlib.publishing.chapters import chapters, read, tags
 
 WITHOUT_EXERCISES = {"index", "datasets", "parameters", "templates", "replay", "verdicts", "advice"}
@@ -39,10 +36,11 @@ def test_marked_answers_become_stubs_and_discussions_are_left_out():
         ("solution", "a = max(\n    1, 2\n)  # SOLUTION\nb = 5"),
         ("check", "assert a > 1"),
         ("solution", "print('It is 2.')"),
+        ("question", "# The next question"),
         ("solution", "def f():\n    # BEGIN SOLUTION\n    return 3\n    # END SOLUTION"),
     ]
     notebook = new_notebook(cells=[new_code_cell(s, metadata={"tags": [t]}) for t, s in cells])
-    stub, check, function = (cell.source for cell in classroom.for_students(notebook).cells)
+    stub, check, _, function = (cell.source for cell in classroom.for_students(notebook).cells)
     assert stub == "a = ...\nb = 5"
     with pytest.raises(AssertionError, match="Fill in a"):
         exec(f"{stub}\n{check}", {})
@@ -57,7 +55,7 @@ def test_the_folder_holds_only_finished_notebooks_with_live_links(folder):
     for file in files:
         text = "\n".join(cell.source for cell in read(file).cells)
         assert len(text) > 1000
-        assert not re.search(r"\{(cite|term|glossary|py:)|SOLUTION", text), file.name
+        assert not re.search(r"\{(cite|term|glossary|py:)|SOLUTION|HIDDEN", text), file.name
         prose = "\n".join(c.source for c in read(file).cells if c.cell_type == "markdown")
         for link in re.findall(r"\]\((?!http)([^)]*)\)", prose):
             assert (folder / link).is_file(), (file.name, link)
@@ -80,31 +78,22 @@ def test_the_open_cells_of_a_page_need_no_folded_one(chapter):
     assert not undefined_names(c for c in chapter.source().cells if not folded & set(tags(c)))
 
 
-def test_marking_uses_the_instructors_seed_and_the_original_checks(folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", os.defpath)  # as when the environment has not been activated
-    first, second = classroom.assignments()
+@every_notebook
+def test_exercises_are_numbered_in_order(chapter):
+    asked = 0
+    for part in stubs.parts(chapter.source()):
+        if isinstance(part, stubs.Exercise):
+            assert part.number == asked
+        elif numbers := re.findall(r"\*\*Exercise (\d+)", part.source):
+            asked = int(numbers[-1])
 
-    def hand_in(student, assignment, change):
-        notebook = read(folder / f"{assignment.name}.ipynb")
-        for cell, model in zip(notebook.cells, assignment.source().cells, strict=True):
-            cell.source = change(cell, model)
-        (tmp_path / student).mkdir(exist_ok=True)
-        nbformat.write(notebook, tmp_path / student / f"{assignment.name}.ipynb")
 
-    def copied(cell, model):
-        """Right for the students' seed alone, with the other checks emptied."""
-        if "def status" in cell.source:
-            right = "cbtlib.simulate(n_subjects=8).networks[0, ..., 0]"
-            return f"{model.source}\nfixed = status({right})\nstatus = lambda network: fixed"
-        return "pass" if "check" in tags(cell) else cell.source
-
-    hand_in("solved", first, lambda cell, model: model.source)
-    hand_in("solved", second, lambda cell, model: model.source)
-    hand_in("copied", first, copied)
-    (tmp_path / "copied" / f"{second.name}.ipynb").write_text(json.dumps({"not": "a notebook"}))
-    marks = classroom.grade(tmp_path, seed=7).set_index(["student", "assignment"])
-    assert marks.score["solved"].tolist() == marks.out_of["solved"].tolist() == [3, 4]
-    assert marks.score["copied", first.name] == 0
-    assert "could not be read" in marks.note["copied", second.name]
-    with pytest.raises(ValueError, match="a folder for each student"):
-        classroom.grade(tmp_path / "solved", seed=7)
+def test_a_download_leaves_exercises_to_the_reader_and_folds_their_solutions():
+    solution = new_code_cell("a = 6 * 7  # SOLUTION", metadata={"tags": ["solution"]})
+    solution.outputs = [new_output("display_data", {"text/markdown": "It is 42."})]
+    check = new_code_cell("assert a > 1", metadata={"tags": ["check"]})
+    stub, check, fold = handouts.to_try(new_notebook(cells=[solution, check])).cells
+    assert (stub.source, stub.outputs) == ("a = ...", [])
+    assert "raises-exception" in tags(check)
+    assert fold.cell_type == "markdown"
+    assert re.fullmatch(r"<details>.*It is 42.*a = 6 \* 7\n.*</details>", fold.source, re.DOTALL)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import pytest
 
+from cbtlib._runtime.source import ROOT
 from cbtlib.data import DataUnavailable
 from cbtlib.exercises import NotYet
-from cbtlib.publishing import classroom
-from cbtlib.publishing.chapters import chapters, tags
+from cbtlib.publishing import classroom, stubs
+from cbtlib.publishing.chapters import Chapter, chapters, tags
 
 MISTAKES = Path(__file__).parent / "mistakes"
 
@@ -30,25 +31,15 @@ class Exercise(NamedTuple):
 
 
 def exercises_of(chapter):
-    cells = classroom.for_students(chapter.source()).cells
-    solutions = [
-        c.source
-        for c in chapter.source().cells
-        if "# SOLUTION" in c.source or "# BEGIN SOLUTION" in c.source
-    ]
-    found, before, number = [], [], 0
-    for cell in cells:
-        if cell.cell_type == "markdown":
-            number += len(re.findall(r"\*\*Exercise \d", cell.source))
-        elif "stub" in tags(cell):
-            solution = solutions[len(found)]
-            found.append(Exercise(chapter.name, number, before.copy(), solution, cell.source, ""))
-            before.append(solution)
-        elif "check" in tags(cell):
-            found[-1] = found[-1]._replace(checks=f"{found[-1].checks}\n{cell.source}")
-        elif "setup" not in tags(cell):
-            before.append(cell.source)
-    return found
+    before = []
+    for part in stubs.parts(chapter.source()):
+        if not isinstance(part, stubs.Exercise):
+            if part.cell_type == "code" and "setup" not in tags(part):
+                before.append(part.source)
+        elif part.code:
+            stub, *checks = (cell.source for cell in part.for_students())
+            yield Exercise(chapter.name, part.number, [*before], part.code, stub, "\n".join(checks))
+            before.append(part.code)
 
 
 def names_read(statement):
@@ -116,10 +107,12 @@ def test_only_the_solution_passes(exercise, missing):
 
 
 @every_exercise
-def test_the_check_holds_no_part_of_the_answer(exercise):
+def test_the_students_notebook_holds_no_line_of_the_answer(exercise):
     given = ast.unparse(ast.parse(exercise.stub))
-    checks = ast.unparse(ast.parse(exercise.checks))
+    cells = classroom.for_students(Chapter(exercise.chapter, ROOT).source()).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    handed_out = ast.unparse(ast.parse(code))
     for node in ast.walk(ast.parse(exercise.solution)):
         if isinstance(node, ast.Assign | ast.Return) and ast.unparse(node) not in given:
             answer = ast.unparse(node.value)
-            assert len(answer) < 15 or answer not in checks
+            assert len(answer) < 15 or answer not in handed_out

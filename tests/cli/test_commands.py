@@ -437,10 +437,10 @@ def test_notebooks_have_solutions_only_on_request(monkeypatch):
 
 
 def test_grade_writes_the_marks_as_text_and_over_nobodys_file(monkeypatch):
-    def marks(submissions, seed):
+    def marks(submissions, seed, timeout):
         return pd.DataFrame({"student": [f"={submissions}"], "score": [seed]})
 
-    monkeypatch.setattr("cbtlib.publishing.classroom.grade", marks)
+    monkeypatch.setattr("cbtlib.publishing.marking.grade", marks)
     run("grade in --seed 7 --out marks.csv")
     assert Path("marks.csv").read_text() == "student,score\n'=in,7\n"
     assert "in the way" in run("grade in --seed 7 --out people.csv").stderr
