@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python=3.11
   - pytorch-cpu>=2.4
+  - pytorch_geometric>=2.6
   - charset-normalizer>=3.3
   - filelock>=3.13
   - h5py>=3.11
@@ -16,6 +17,7 @@ dependencies:
   - jupytext>=1.16
   - make
   - matplotlib-base>=3.9
+  - nbclient>=0.10
   - nbval
   - networkx>=3.4
   - nibabel>=5.2

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from cbtlib._runtime.source import ROOT
-from cbtlib.publishing.chapters import pages, read
+from cbtlib.publishing.chapters import pages, read, tags
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -69,14 +69,17 @@ def test_page(name, site, tab, build):
     # At this scale a label of 9 points is 9 pixels high.
     assert all(
         each(
-            "img.cbt-figure:not([src*=networks-to-template])",
+            "img.cbt-figure:not([src*=networks-to-template], [src$='-steps.png'])",
             "e.clientWidth >= Math.floor(e.naturalWidth * 72 / 110)",
         )
     )
     if (source := build / "notebooks" / f"{name}.ipynb").exists():
         ran = [cell.source for cell in read(source).cells if cell.cell_type == "code"]
         shown = each(".cell_input pre", "e.textContent")
-        assert [code.strip() for code in shown[1:]] == [code.strip() for code in ran[1:]]
+        assert sorted(map(str.strip, shown[1:])) == sorted(map(str.strip, ran[1:]))
+    assert all(each("img[src$='-steps.png']", "e.clientWidth <= e.parentElement.clientWidth"))
+    folds = each("article summary", "e.getAttribute('aria-label') ?? e.innerText")
+    assert len(set(folds)) == len(folds)
 
     for link in {urlsplit(link) for link in each("a[href]", "e.href") if link.startswith(site)}:
         target = build / "html" / unquote(link.path).lstrip("/")
@@ -91,14 +94,66 @@ def test_search(site, tab):
     assert not tab.locator("#search-results a[href*='datasets.html']").count()
 
 
-def test_solutions_are_folded_until_asked_for(site, tab):
-    tab.goto(f"{site}/book/centeredness.html")
-    solution = tab.locator(".tag_solution").first
-    answer = solution.locator(".cell_output p").first
-    assert not answer.is_visible()
-    solution.get_by_text("Show the solution's output").click()
-    assert answer.is_visible()
-    assert not solution.locator(".cell_input").is_visible()  # it would repeat the answer's words
+@pytest.mark.parametrize(
+    ("word", "page"),
+    [
+        ("install", "running"),
+        ("fMRI", "functional"),
+        ("FDR", "group_tests"),
+        ("NBS", "group_tests"),
+    ],
+)
+def test_search_finds_the_page_that_is_about_a_word(site, tab, word, page):
+    tab.goto(f"{site}/search.html?q={word}")
+    tab.wait_for_selector(f"#search-results a[href*='{page}.html']")
+    tab.wait_for_load_state("networkidle")
+    assert not tab.locator("#search-results a[href*='snf.html']").count()
+
+
+def test_an_exercise_shows_its_stub_and_one_fold_opens_its_whole_solution(site, tab):
+    tab.goto(f"{site}/book/snf.html")
+    assert tab.locator("pre:has-text('= ...')").first.is_visible()
+    solution = tab.locator("details:has(> summary:text('Solution to exercise 2'))")
+    parts = solution.locator("p, .cell_input").all()
+    assert len(parts) >= 2
+    assert not any(part.is_visible() for part in parts)
+    solution.locator("summary").click()
+    assert all(part.is_visible() for part in parts)
+
+
+def test_a_wide_table_says_that_it_slides_and_keeps_its_labels(site, tab):
+    tab.goto(f"{site}/book/group_tests.html")
+    box = tab.locator(".cbt-table.cbt-slides").first
+    label = box.locator("tbody tr > *").first
+    before = label.bounding_box()["x"]
+    assert box.evaluate("e => { e.scrollLeft = e.scrollWidth; return e.scrollLeft }") > 0
+    assert label.bounding_box()["x"] == pytest.approx(before, abs=2)
+    assert "Slide" in box.evaluate("e => getComputedStyle(e, '::before').content")
+
+
+def test_the_contents_drawer_closes_after_a_choice(site, tab):
+    tab.goto(f"{site}/book/snf.html")
+    tab.locator(".secondary-toggle:visible").first.click()
+    tab.locator("dialog[open] a[href='#cost']").click()
+    assert not tab.locator("dialog[open]").count()
+
+
+def test_copy_takes_an_examples_code_without_prompts_or_outputs(site, tab):
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tab.goto(f"{site}/book/api.html")
+    example = tab.locator("[id='cbtlib.methods.DGN'] + dd div.highlight").first
+    example.locator("button.copybtn").click(force=True)
+    copied = tab.evaluate("navigator.clipboard.readText()")
+    assert copied.startswith("import cbtlib\n")
+    assert ">>>" not in copied
+    assert "((12, 12), True)" not in copied
+
+
+def test_glossary_links_spare_other_links_and_other_senses(site, tab, build):
+    exhibits = (build / "html/book/exhibits.html").read_text("utf-8")
+    assert not re.search(r'#exhibit-[\w-]+">[^<]*<a ', exhibits)
+    tab.goto(f"{site}/book/nagfs.html")
+    assert not tab.locator("a[href$='#term-Density'], a[href$='#term-Atlas']").count()
 
 
 @pytest.mark.parametrize("name", ["snf", "dgn", "templates"])
@@ -106,6 +161,7 @@ def test_sliders_step_and_name_the_regions(name, site, tab):
     tab.goto(f"{site}/book/{name}.html")
     box = tab.locator(".cbt-stepper").first
     canvas, data = box.locator("canvas"), box.evaluate("e => JSON.parse(e.dataset.steps)")
+    assert "run its cell" not in box.inner_text()
     before = canvas.evaluate("e => e.toDataURL()")
     box.locator("input").fill(str(len(data["labels"]) - 1))
     assert box.locator("strong").inner_text() == data["labels"][-1]
@@ -142,8 +198,11 @@ def test_download_saves_a_notebook_that_stands_alone(site, tab, build, from_a_fo
         tab.locator("a.cbt-download").click()
     assert saving.value.suggested_filename == "snf.ipynb"
     saved, ran = read(saving.value.path()), read(build / "notebooks" / "snf.ipynb")
-    code = [[c.source for c in n.cells if c.cell_type == "code"][1:] for n in (saved, ran)]
+    code = [
+        [c.source for c in n.cells if c.cell_type == "code" and not tags(c)] for n in (saved, ran)
+    ]
     assert code[0] == code[1]
+    assert not any("solution" in tags(cell) for cell in saved.cells)
     assert not re.search(r"\{cite|\]\(\w+\.(ipynb|md)", nbformat.writes(saved))
 
 
