@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 
 from cbtlib.arrays import Array, as_networks, distances_to, upper
 from cbtlib.metrics.stacks import as_real, per_graph, ratio
@@ -120,9 +121,21 @@ def _edges(first: ArrayLike, second: ArrayLike, who: str, signed: bool) -> tuple
 
 
 def _summed_gaps(a: Array, b: Array, power: int) -> Array:
-    """Σ |a − b| ** power over edges. All pairs of two stacks go a row at a time, to save memory."""
+    """Σ |a − b| ** power over edges."""
+    if _are_all_pairs(a, b):
+        metric = "cityblock" if power == 1 else "sqeuclidean"
+        return cdist(a[:, 0], b.reshape(-1, b.shape[-1]), metric)
+    if _are_all_pairs(b, a):
+        return _summed_gaps(b, a, power)
     a, b = np.broadcast_arrays(a, b)
     sums = np.empty(a.shape[:-1])
-    for row in np.ndindex(sums.shape[:-1]):
+    for row in np.ndindex(sums.shape[:-1]):  # A row at a time saves memory.
         sums[row] = (np.abs(a[row] - b[row]) ** power).sum(axis=-1)
     return sums[()]
+
+
+def _are_all_pairs(column: Array, row: Array) -> bool:
+    """Whether the edges are (m, 1, edges) and (1, n, edges), or (n, edges)."""
+    is_a_column = column.ndim == 3 and column.shape[1] == 1
+    is_a_row = row.ndim == 2 or (row.ndim == 3 and len(row) == 1)
+    return is_a_column and is_a_row

@@ -74,3 +74,14 @@ def test_any_shapes_that_broadcast(shapes):
     expected = np.linalg.norm(a - b, axis=(-2, -1))
     assert_allclose(metrics.frobenius(a, b), expected, strict=True)
     assert_allclose(metrics.frobenius(b, a), expected, strict=True)
+
+
+@pytest.mark.parametrize("name", ["frobenius", "hamming", "jaccard"])
+def test_all_pairs_are_the_same_as_one_pair_at_a_time(name):
+    distance, generator = getattr(metrics, name), np.random.default_rng(0)
+    first, second = (from_upper(generator.random((count, 10))) for count in (3, 4))
+    expected = [[distance(a, b) for b in second] for a in first]
+    np.testing.assert_allclose(distance(first[:, None], second[None]), expected)
+    np.testing.assert_allclose(distance(first[:, None], second), expected)
+    np.testing.assert_allclose(distance(second[None], first[:, None]), expected)
+    assert distance(first[:, None, None], second[None]).shape == (3, 1, 4)
