@@ -14,7 +14,7 @@ import pandas as pd
 import cbtlib
 from cbtlib._runtime.cache import versions
 from cbtlib._runtime.limits import require_memory
-from cbtlib._runtime.output import Manifest, output_folder, read_manifest, write_csv
+from cbtlib._runtime.output import Manifest, hand_over, output_folder, read_manifest, write_csv
 from cbtlib._runtime.parallel import run
 from cbtlib.arrays import Array, Networks, distances_to, layers, upper, views_first
 from cbtlib.data import Study
@@ -53,13 +53,14 @@ def fit_to_files(
     files = _file_names(out, study, group)
     members = [members_of(study, each) for each in files.values()]
     copies = 1 + 3 * (1 if n_jobs == 1 else sum(map(len, members)) / len(study.subjects))
-    require_memory(copies * study.networks.nbytes, f"Fitting {name}")
+    require_memory(copies * study.networks.nbytes, f"Fitting {name}", n_jobs)
 
     record = _record(study, estimator, views) | (settings or {})
     record["templates"] = []
     coming = [*files, *(f"{Path(file).stem}.png" for file in files if picture)]
-    inherited = _from_shared_manifest(out)
-    with output_folder(out.parent, coming, owner=f"fit-{out.name}", inherited=inherited) as staging:
+    owner = f"fit-{out.name}"
+    hand_over(out.expanduser().parent, owner, _from_shared_manifest(out))
+    with output_folder(out.parent, coming, owner=owner) as staging:
         tasks = [(estimator, study.networks, subjects, views) for subjects in members]
         templates = [t for t, _ in run(fit_subjects, tasks, n_jobs, f"Fitting {name}")]
         if templates[0].shape[2:] == (1,):

@@ -8,7 +8,7 @@ import psutil
 SHARE = 0.8
 
 
-def require_memory(n_bytes: float, what: str) -> None:
+def require_memory(n_bytes: float, what: str, n_jobs: int | None = 1) -> None:
     """Raise ValueError if `what` needs more than the limit.
 
     The limit is ``CBTLIB_MAX_MEMORY`` gigabytes if that is set, and otherwise 80 % of the
@@ -32,8 +32,9 @@ def require_memory(n_bytes: float, what: str) -> None:
                 f"CBTLIB_MAX_MEMORY must be a number of gigabytes, such as 16, not {setting!r}."
             ) from None
     if n_bytes > limit:
+        one_at_a_time = "" if n_jobs == 1 else " With --jobs 1, or n_jobs=1, it needs less."
         raise ValueError(
             f"{what} needs about {n_bytes / 1e9:.3g} GB of memory, and the limit is "
-            f"{limit / 1e9:.3g} GB ({reason}). Use fewer subjects, regions or views, or set "
-            "CBTLIB_MAX_MEMORY to another limit in GB."
+            f"{limit / 1e9:.3g} GB ({reason}).{one_at_a_time} Use fewer subjects, regions or "
+            "views, or set CBTLIB_MAX_MEMORY to another limit in GB."
         )

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from numbers import Integral, Real
@@ -12,6 +11,8 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock
+
+from cbtlib._runtime.scratch import unfinished
 
 #: The version of the manifest's layout.
 FORMAT = 1
@@ -93,7 +94,6 @@ def output_folder(
     names: Iterable[str] = (),
     *,
     owner: str = "output",
-    inherited: Manifest | None = None,
 ) -> Iterator[Path]:
     """Yield an empty staging folder, whose files replace the owner's earlier ones in `path`.
 
@@ -107,24 +107,16 @@ def output_folder(
         Files known to be coming, so that a clash is refused before the work and not after it.
     owner : str
         Each owner has a manifest of its own, so that commands can share a folder.
-    inherited : dict, optional
-        Entries of another manifest that now belong to this owner.
     """
     folder = Path(path).expanduser().resolve()
     existing = next(parent for parent in [folder, *folder.parents] if parent.exists())
     if not existing.is_dir():
         raise ValueError(f"Cannot write into {path}: {existing} is a file, not a folder.")
     record = folder / f".cbtlib-{owner}.json"
-    earlier = (inherited or {}) | read_manifest(record)
+    earlier = read_manifest(record)
     _require_ours(folder, [*names, *earlier], earlier)
-    try:
-        # On the destination's own file system, where a move is a rename.
-        scratch = tempfile.TemporaryDirectory(prefix=".cbtlib-unfinished-", dir=existing)
-    except OSError as error:
-        raise ValueError(f"Cannot write into {existing}: {error.strerror}.") from error
-    with scratch:
-        staging = Path(scratch.name, "files")
-        staging.mkdir()
+    # It is on the destination's own file system, where a move is a rename.
+    with unfinished(existing) as staging:
         yield staging
         files = sorted(file for file in staging.rglob("*") if file.is_file())
         new = {file.relative_to(staging).as_posix(): [_digest(file)] for file in files}
@@ -133,7 +125,7 @@ def output_folder(
             _require_ours(folder, new, earlier)
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(lock, mode=0o666):  # Another command may be finishing here too.
-            _move_in(staging, record, (inherited or {}) | read_manifest(record), new)
+            _move_in(staging, record, read_manifest(record), new)
 
 
 def _move_in(staging: Path, record: Path, earlier: Manifest, new: Manifest) -> None:
@@ -142,7 +134,7 @@ def _move_in(staging: Path, record: Path, earlier: Manifest, new: Manifest) -> N
 
     def write_manifest(manifest: Manifest, target: Path) -> None:
         draft = staging.with_name("manifest")
-        draft.write_text(json.dumps({"format": FORMAT, "files": manifest}, indent=1), "utf-8")
+        draft.write_text(_manifest_text(manifest), "utf-8")
         draft.replace(target)
 
     # Both versions count as ours while files move, so a run cut short here can be repeated.
@@ -162,6 +154,17 @@ def _move_in(staging: Path, record: Path, earlier: Manifest, new: Manifest) -> N
                 with suppress(OSError):  # It still holds something.
                     (folder / parent).rmdir()
     write_manifest(new, record)
+
+
+def hand_over(folder: Path, owner: str, files: Manifest) -> None:
+    """Give an owner that has no manifest yet these entries of another's."""
+    record = folder / f".cbtlib-{owner}.json"
+    if files and not record.exists():
+        record.write_text(_manifest_text(files), "utf-8")
+
+
+def _manifest_text(manifest: Manifest) -> str:
+    return json.dumps({"format": FORMAT, "files": manifest}, indent=1)
 
 
 def _digest(path: Path) -> str:

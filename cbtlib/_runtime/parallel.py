@@ -1,6 +1,8 @@
 """Run many calls of one function: in parallel, with a progress bar, and only once."""
 
+import errno
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -93,6 +95,14 @@ def _computed(
         raise MemoryError(
             "A worker process was killed, most likely because memory ran out. Finished results "
             "are kept: run it again with fewer workers, as with --jobs 1 or n_jobs=1."
+        ) from error
+    except pickle.PicklingError as error:
+        # The workers share large arrays through files, and joblib hides a failure to write them.
+        if os.strerror(errno.ENOSPC) not in str(error.__cause__):
+            raise
+        raise OSError(
+            "The disk for the data that workers share is full. Set JOBLIB_TEMP_FOLDER to a folder "
+            "with room, or use one process, as with --jobs 1 or n_jobs=1."
         ) from error
 
 
