@@ -1,5 +1,5 @@
 # Each target sets up .venv if need be. To use an environment that you have activated
-# (conda, say), add VENV= to the command.
+# (conda, say), add VENV= to the command. FRESH=1 builds the book without any stored result.
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
@@ -16,7 +16,7 @@ endif
 .NOTPARALLEL:
 
 book: $(READY)
-	$(BIN)cbtlib book --out _build
+	$(BIN)cbtlib book --out _build $(if $(filter-out 0,$(FRESH)),--fresh)
 
 test: lint unit check-book
 

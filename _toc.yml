@@ -52,6 +52,7 @@ parts:
       - file: book/teaching
       - file: book/designs
       - file: book/exhibits
+      - file: book/template_files
       - file: book/api
       - file: book/glossary
       - file: book/credits

@@ -56,15 +56,17 @@ def is_fresh() -> bool:
     return os.environ.get("CBTLIB_FRESH", "") not in ("", "0")
 
 
-@cache
 def in_file(path: Path) -> Results:
     """The results in a file; none if there is no such file."""
     return Results(plain_results.load(path) if path.exists() else [])
 
 
+_edition = cache(in_file)
+
+
 def read(call: Call) -> Any:
     """The edition's result for this call. Raises KeyError if it has none."""
-    entry = None if is_fresh() else in_file(FILE).find(call)
+    entry = None if is_fresh() else _edition(FILE).find(call)
     if entry is None:
         raise KeyError(call.name)
     _say_once()

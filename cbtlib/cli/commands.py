@@ -67,6 +67,9 @@ def book(
     methods: given.MethodList = None,
     settings: given.Settings = None,
     harmonise: given.Harmonise = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Use no stored result, and check those of the edition.")
+    ] = False,
     jobs: given.Jobs = -1,
     scheduler: given.Scheduler = None,
 ) -> None:
@@ -87,5 +90,5 @@ def book(
         chosen["steps"] = given.steps_for(harmonise) or None
     else:
         tell("No SOURCE is given, so the results are those of the open cohorts.")
-    front = build(out, sources or None, loading, jobs, **chosen)
+    front = build(out, sources or None, loading, jobs, fresh=fresh, **chosen)
     tell(f"Wrote the book: open {front}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jupytext
 import nbformat
+import yaml
 from nbformat import NotebookNode
 
 from cbtlib._runtime.source import ROOT
@@ -51,9 +52,15 @@ class Chapter:
         """Whether its results are those of the edition's cohorts."""
         return bool(COHORTS_LINE.search(parameters_cell(self.source()).source))
 
-    def source(self) -> NotebookNode:
-        """The chapter as a notebook that has not been run."""
+    def source(self, own_edition: bool = False) -> NotebookNode:
+        """The chapter as a notebook that has not been run.
+
+        Cells tagged ``finding`` speak of the published results, so a reader's own edition drops
+        them. Only it keeps those tagged ``own-edition``.
+        """
         notebook = jupytext.read(self.root / "notebooks" / f"{self.name}.py", fmt="py:percent")
+        dropped = "finding" if own_edition else "own-edition"
+        notebook.cells = [cell for cell in notebook.cells if dropped not in tags(cell)]
         if sum("parameters" in tags(cell) for cell in notebook.cells) != 1:
             raise ChapterError(f"Chapter {self.name} must have one cell tagged 'parameters'.")
         notebook.cells.insert(1, nbformat.v4.new_code_cell(SETUP, metadata={"tags": ["setup"]}))
@@ -62,8 +69,11 @@ class Chapter:
 
 def pages(root: Path) -> list[str]:
     """The names of the book's pages, in reading order."""
-    contents = (root / "_toc.yml").read_text(encoding="utf-8")
-    return re.findall(r"(?:root|file): book/(\w+)", contents)
+    contents = yaml.safe_load((root / "_toc.yml").read_text(encoding="utf-8"))
+    files = [contents["root"]]
+    for part in contents.get("parts", [contents]):
+        files += [chapter["file"] for chapter in part.get("chapters", [])]
+    return [file.removeprefix("book/") for file in files]
 
 
 def chapters(root: Path = ROOT) -> list[Chapter]:

@@ -13,7 +13,9 @@ import nbformat
 import numpy as np
 from nbformat import NotebookNode
 
+from cbtlib._runtime import carried, plain_results
 from cbtlib._runtime.source import ROOT
+from cbtlib.publishing import proving
 from cbtlib.publishing.chapters import chapters, read, tags
 from cbtlib.publishing.website import exhibits
 
@@ -75,16 +77,18 @@ def _first_change(old: str, new: str) -> str | None:
 
 def publish(build: Path, root: Path = ROOT) -> list[str]:
     """Copy the chapters that changed from a build into book/, and return their names."""
-    changed = {}
+    changed, is_complete = {}, True
     for chapter in chapters(root):
         fresh = read(build / "notebooks" / f"{chapter.name}.ipynb")
         if "cbtlib" in fresh.metadata:  # kept from the published edition, not rerun
+            is_complete = False
             continue
         if [c.source for c in fresh.cells] != [c.source for c in chapter.source().cells]:
             raise ValueError(f"{build} was not built from chapter {chapter.name} as it is now.")
         if not chapter.published.exists() or any(differences(read(chapter.published), fresh)):
             changed[chapter] = fresh
     for chapter, fresh in changed.items():
+        fresh.metadata.pop("carried", None)  # That is a fact about one run, not about the chapter.
         partial = chapter.published.with_suffix(".partial")
         nbformat.write(fresh, partial)
         partial.replace(chapter.published)
@@ -94,7 +98,23 @@ def publish(build: Path, root: Path = ROOT) -> list[str]:
                 (root / "docs" / f"{README_FIGURE}.png").write_bytes(png)
     if (readme := root / "README.md").exists():
         readme.write_text(with_passages(readme.read_text("utf-8"), root), "utf-8")
-    return [chapter.name for chapter in changed]
+    names = [chapter.name for chapter in changed]
+    if _publish_results(build / carried.NAME, root / "book" / carried.NAME, is_complete):
+        names.append(carried.NAME)
+    return names
+
+
+def _publish_results(built: Path, published: Path, is_complete: bool) -> bool:
+    """Bring the stored results up to a build's, and return whether they changed."""
+    old, new = carried.in_file(published), carried.in_file(built)
+    if not [*proving.faults(old, new, is_complete), *proving.gaps(old, new)]:
+        return False
+    # A build that could not run every chapter keeps the results of those that it left out.
+    entries = new.entries if is_complete else carried.Results(new.entries + old.entries).entries
+    partial = published.with_suffix(".partial.npz")
+    plain_results.save(entries, partial)
+    partial.replace(published)
+    return True
 
 
 def with_passages(readme: str, root: Path = ROOT) -> str:

@@ -17,6 +17,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
+from cbtlib._runtime import carried
 from cbtlib.publishing.chapters import Chapter, ChapterError, parameters_cell, tidied
 
 #: Started first, so that no core idles while one of them finishes.
@@ -32,7 +33,7 @@ class Handover(NamedTuple):
 
 
 def execute(
-    chapters: list[Chapter], handover: Handover | None, n_jobs: int, offline: bool
+    chapters: list[Chapter], handover: Handover | None, n_jobs: int
 ) -> Generator[tuple[Chapter, NotebookNode | None], None, None]:
     """Yield each chapter as it finishes, with its notebook, or None if its data is out of reach.
 
@@ -40,7 +41,6 @@ def execute(
     """
     n_kernels = min(n_jobs, MOST_KERNELS)
     settings = {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    settings |= {"CBTLIB_OFFLINE": "1"} if offline else {}
     started: list[Any] = []
     stopping = False
 
@@ -74,10 +74,11 @@ def execute(
 def _run(
     chapter: Chapter, handover: Handover | None, n_jobs: int, manager: type
 ) -> NotebookNode | None:
-    notebook = chapter.source()
+    is_own = handover is not None and chapter.shows_a_study
+    notebook = chapter.source(is_own)
     parameters = parameters_cell(notebook)
     values: dict[str, Any] = {"n_jobs": n_jobs} if "n_jobs = " in parameters.source else {}
-    if handover and chapter.shows_a_study:
+    if handover and is_own:
         load = f"import joblib\nglobals().update(joblib.load({str(handover.pickled)!r}))"
         injected = new_code_cell(load, metadata={"tags": ["injected-study"]})
         notebook.cells.insert(notebook.cells.index(parameters) + 1, injected)
@@ -100,11 +101,23 @@ def _run(
         ) from error
     except DeadKernelError as error:
         raise ChapterError(f"Chapter {chapter.name} lost its kernel: out of memory?") from error
-    if handover and chapter.shows_a_study:
+    if handover and is_own:
         saved = parameters_cell(executed)
-        lines = saved.source.split("\n")
-        saved.source = "\n".join(handover.shown.get(x.partition(" = ")[0], x) for x in lines)
-    return tidied(executed)
+        saved.source = _with_values(saved.source, handover.shown)
+    printed = [out.get("text", "") for cell in executed.cells for out in cell.get("outputs", [])]
+    finished = tidied(executed)
+    if carried.NOTICE in "".join(printed):
+        finished.metadata["carried"] = True
+    return finished
+
+
+def _with_values(parameters: str, shown: dict[str, str]) -> str:
+    """A parameters cell in which the lines that set these names are replaced."""
+    lines = []
+    for line in parameters.split("\n"):
+        name = line.partition(" = ")[0]
+        lines.append(shown.get(name, line))
+    return "\n".join(lines)
 
 
 def _kill(process: subprocess.Popen[bytes] | None) -> None:

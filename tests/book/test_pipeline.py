@@ -13,7 +13,9 @@ from distributed import LocalCluster
 from cbtlib import simulate
 from cbtlib.data import load_hemispheres
 from cbtlib.methods import Mean
-from cbtlib.publishing import building, editions, execution
+from cbtlib._runtime import carried, plain_results
+from cbtlib._runtime.plain_results import Entry
+from cbtlib.publishing import building, editions, execution, proving
 from cbtlib._runtime.source import ROOT
 from cbtlib.publishing.chapters import Chapter, ChapterError, read
 
@@ -45,8 +47,9 @@ cohorts = [{"sources": ["aomic"]}]
 
 # %%
 from cbtlib import page
+from cbtlib.data import load_cohorts
 
-page.say(f"There are {len(page.studies(cohorts)[0].subjects)} subjects.")
+page.say(f"There are {len(load_cohorts(cohorts)[0].subjects)} subjects.")
 """
 
 
@@ -67,7 +70,7 @@ def root(tmp_path):
 
 
 def run(root, name="index", handover=None):
-    ((_, notebook),) = execution.execute([Chapter(name, root)], handover, 1, offline=True)
+    ((_, notebook),) = execution.execute([Chapter(name, root)], handover, 1)
     return notebook
 
 
@@ -161,3 +164,60 @@ def test_the_readme_takes_its_findings_from_the_published_book(root):
     assert editions.with_passages("A <!-- finding -->\nold\n<!-- end --> B", root) == (
         "A <!-- finding -->\nWon in 3 of 8: see [why](book/verdicts.ipynb).\n<!-- end --> B"
     )
+
+
+SLOW = """# %% [markdown]
+# # Slow
+
+# %% tags=["parameters"]
+size = 3
+
+# %%
+import numpy as np
+from cbtlib._runtime import parallel
+
+print(parallel.run(np.full, [(size, 7.0)], carried=True)[0].sum())
+"""
+
+
+def test_the_edition_carries_slow_results_and_a_fresh_build_proves_them(root, monkeypatch):
+    monkeypatch.setattr(building, "render", lambda *given: None)
+    (root / "notebooks/index.py").write_text(SLOW)
+    stored = root / "book" / carried.NAME
+    building.build(root / "out", root=root)
+    assert editions.publish(root / "out", root) == ["index", carried.NAME]
+    building.build(root / "out", root=root, fresh=True)
+    assert editions.publish(root / "out", root) == []
+
+    (entry,) = plain_results.load(stored)
+    plain_results.save([Entry.of(*entry[:3], np.full(3, 7.1))], stored)
+    with pytest.raises(ChapterError, match=r"differ from what was computed \(1 of full\)"):
+        building.build(root / "out", root=root, fresh=True)
+
+
+def test_a_stored_result_that_no_chapter_asks_for_is_a_fault_only_in_a_complete_build():
+    one = carried.Results([Entry.of("fit", "outline", [], 1.0)])
+    assert list(proving.faults(one, carried.Results()))
+    assert not list(proving.faults(one, carried.Results(), complete=False))
+    assert list(proving.gaps(carried.Results(), one)) and not list(proving.gaps(one, one))
+
+
+def test_a_chapter_that_took_results_from_the_edition_says_so_on_its_page(root):
+    notice = "import sys\nfrom cbtlib._runtime import carried\ncarried._say_once()"
+    (root / "notebooks/index.py").write_text(f"{SLOW}\n{notice}\n")
+    (root / "book/running.md").write_text("# Running\n")
+    with (root / "_toc.yml").open("a") as contents:
+        contents.write("chapters:\n  - file: book/running\n")
+    front = building.build(root / "out", root=root)
+    assert "from the published edition" in (front.parent / "book/index.html").read_text("utf-8")
+    editions.publish(root / "out", root)
+    assert "carried" not in read(root / "book/index.ipynb").metadata
+
+
+def test_an_own_edition_drops_the_findings_and_only_it_keeps_its_own_cells(root):
+    cells = '\n# %% [markdown] tags=["finding"]\n# Ours.\n\n# %% tags=["own-edition"]\nyours = 1\n'
+    (root / "notebooks/index.py").write_text(RESULTS + cells)
+    chapter = Chapter("index", root)
+    published, own = (chapter.source(own).cells for own in (False, True))
+    assert (published[-1].source, own[-1].source) == ("Ours.", "yours = 1")
+    assert len(published) == len(own)
