@@ -1,7 +1,8 @@
 """Criterion 2: do two groups' templates point at the regions that a classifier relies on?"""
 
+import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from cbtlib._runtime import parallel
 from cbtlib.arrays import Array, Networks, require_whole
 from cbtlib.evaluation import statistics
 from cbtlib.evaluation.criterion import TWO_GROUPS, Criterion, Frames, Rows, Run
+from cbtlib.evaluation.folds import EVERYONE, Selection
 from cbtlib.evaluation.mkl_svm import N_SPLITS, mkl_svm_scores
-from cbtlib.evaluation.panels import AS_IS, SCALINGS, Panel, tidy
+from cbtlib.evaluation.panels import AS_IS, SCALINGS, Panel, fit_panels, tidy
+from cbtlib.evaluation.subsamples import in_halves
 
 LEARNER = "MKL-SVM"
 
@@ -67,6 +70,13 @@ def chance(k: Array, n_regions: int) -> tuple[Array, Array, Array]:
     return 100 * k / n_regions, 100 * low / k, 100 * high / k
 
 
+def above_chance(first: Array, second: Array) -> Array:
+    """The `overlap` of two scorings less that of random lists, averaged over `list_lengths`."""
+    n_regions = first.shape[-1]
+    excess = [overlap(first, second, k) - 100 * k / n_regions for k in list_lengths(n_regions)]
+    return np.mean(excess, axis=0)
+
+
 def _learn_one_split(
     source: Networks, first: Array, second: Array, view: int, seed: int, standardise: bool
 ) -> Array:
@@ -75,58 +85,78 @@ def _learn_one_split(
 
 
 def _compute(panels: list[Panel], run: Run) -> Iterator[Frames]:
-    require_whole("n_splits", run.settings["n_splits"])
+    n_splits, n_resamples = run.settings["n_splits"], run.settings["n_resamples"]
+    require_whole("n_splits", n_splits)
+    require_whole("n_resamples", n_resamples, 0)
     seed = run.settings["learner_seed"]
     sequence = np.random.SeedSequence(run.random_state if seed is None else seed)
-    seeds = sequence.generate_state(run.settings["n_splits"]).tolist()
+    seeds = sequence.generate_state(n_splits).tolist()
     pairs = [
         (a.without(a.methods.keys() - b.methods), b.without(b.methods.keys() - a.methods))
         for a, b in combinations(panels, 2)
         if a.is_beside(b) and a.methods.keys() & b.methods
     ]
+    learners = _learn([(a.everyone, b.everyone) for a, b in pairs], seeds, run)
+    half_seeds = sequence.generate_state(n_resamples).tolist()
+    # The halves share out as many splits as the whole groups get.
+    few_seeds = seeds[: math.ceil(n_splits / max(n_resamples, 1))]
+    for (a, b), learner in zip(pairs, learners, strict=True):
+        yield _frames(a, b, learner, _resampled(a, b, half_seeds, few_seeds, run))
+
+
+def _learn(pairs: list[tuple[Selection, Selection]], seeds: list[int], run: Run) -> list[Array]:
+    """The learner's region scores for each pair of samples: summed over views, mean over seeds."""
     # Each view has a learner of its own, which the families share.
     tasks: dict[Any, tuple[Any, ...]] = {}
     wanted = []
     for a, b in pairs:
-        groups = a.everyone.source, a.everyone.subjects, b.everyone.subjects
-        names = a.key["study"], a.key["hemisphere"], a.key["group"], b.key["group"]
-        mine = {
-            (*names, view, seed): (*groups, view, seed, run.settings["standardise"])
-            for view in a.everyone.view_positions
-            for seed in seeds
-        }
-        tasks |= mine
-        wanted.append(mine)
-    scores = parallel.run(_learn_one_split, tasks.values(), run.n_jobs, "Training the MKL-SVM")
+        people = id(a.source), a.subjects.tobytes(), b.subjects.tobytes()
+        keys = []
+        for view, seed in product(a.view_positions, seeds):
+            keys.append((people, view, seed))
+            samples = a.source, a.subjects, b.subjects
+            tasks[keys[-1]] = (*samples, view, seed, run.settings["standardise"])
+        wanted.append(keys)
+    scores = parallel.run(
+        _learn_one_split, tasks.values(), run.n_jobs, "Training the MKL-SVM", carried=True
+    )
     learnt = dict(zip(tasks, scores, strict=True))
-    for (a, b), mine in zip(pairs, wanted, strict=True):
-        by_view = np.reshape([learnt[task] for task in mine], (-1, len(seeds), len(a.regions)))
-        yield _frames(a, b, by_view.sum(axis=0))
+    return [np.sum([learnt[key] for key in keys], axis=0) / len(seeds) for keys in wanted]
 
 
-def _frames(first: Panel, second: Panel, splits: Array) -> Frames:
-    """The frames of one pair of groups, given the learner's scores as (splits, regions)."""
+def _resampled(
+    first: Panel, second: Panel, half_seeds: list[int], split_seeds: list[int], run: Run
+) -> Array:
+    """The overlap above chance with everything refitted to random halves of both groups.
+
+    The axes are (scalings, methods, halves). A method that cannot be fitted to a half gets NaN.
+    """
+    found = np.full((len(SCALINGS), len(first.methods), len(half_seeds)), np.nan)
+    fewest = min(len(first.participants), len(second.participants))
+    if not half_seeds or fewest < 4:  # The learner needs two people from each group.
+        return found
+    halved = [in_halves(first, half_seeds), in_halves(second, half_seeds)]
+    (a, failed_in_a), (b, failed_in_b) = fit_panels(halved, run.n_jobs)
+    a, b = a.without(failed_in_b), b.without(failed_in_a)
+    if a.methods:
+        samples = [(x.training, y.training) for x, y in zip(a.folds, b.folds, strict=True)]
+        learners = np.array(_learn(samples, split_seeds, run))
+        scores = np.abs(a.templates() - b.templates()).sum(axis=(-3, -1))  # over layers and rows
+        fitted = [name in a.methods for name in first.methods]
+        found[:, fitted] = above_chance(scores, learners)
+    return found
+
+
+def _frames(first: Panel, second: Panel, learner: Array, resampled: Array) -> Frames:
+    """The frames of one pair of groups, given the learner's score for each region."""
     key = first.key | {"group": f"{first.key['group']} vs {second.key['group']}"}
-    names, regions, learner = list(first.methods), first.regions, splits.mean(axis=0)
+    names, regions = list(first.methods), first.regions
     a, b = (panel.templates()[:, :, :-1].swapaxes(2, 3) for panel in (first, second))
     scores = region_scores(a, b).sum(axis=2)
     lengths = list_lengths(len(regions))
     expected, low, high = chance(np.array(lengths), len(regions))
-
-    # Each resample leaves out one fold of the subjects, and as large a share of the splits.
-    n_folds = a.shape[3]
-    by_fold = region_scores(a[..., None, :, :], b[..., None, :, :]).sum(axis=2)
-    learners = [
-        splits.sum(axis=0) - splits[k::n_folds].sum(axis=0) if len(splits) > 1 else learner
-        for k in range(n_folds)
-    ]
-    resamples = (
-        np.concatenate([by_fold, scores[:, :, None]], axis=2),
-        np.array([*learners, learner]),
-    )
-    above_chance = np.mean([overlap(*resamples, k) for k in lengths], axis=0) - expected.mean()
-
     everyone = np.concatenate([scores, np.broadcast_to(learner, (2, 1, len(regions)))], axis=1)
+    halves = [str(number + 1) for number in range(resampled.shape[-1])]
     return {
         "biomarkers": tidy(
             key,
@@ -142,7 +172,11 @@ def _frames(first: Panel, second: Panel, splits: Array) -> Frames:
             score=everyone,
             rank=stats.rankdata(-everyone, method="min", axis=-1).astype(int),
         ),
-        "overlap_resamples": tidy(key, first.axes, above_chance=above_chance),
+        "overlap_resamples": tidy(
+            key,
+            {"scaling": SCALINGS, "method": names, "fold": [*halves, EVERYONE]},
+            above_chance=np.dstack([resampled, above_chance(scores, learner)]),
+        ),
     }
 
 
@@ -161,6 +195,6 @@ BIOMARKERS = Criterion(
     compute=_compute,
     scores=_scores,
     needs=(TWO_GROUPS,),
-    settings={"n_splits": N_SPLITS, "standardise": True, "learner_seed": None},
-    estimate=statistics.jackknife,
+    settings={"n_splits": N_SPLITS, "standardise": True, "learner_seed": None, "n_resamples": 8},
+    estimate=statistics.over_halves,
 )

@@ -1,138 +1,197 @@
 """How firm is a verdict? Judge each claim again, with one open choice made another way."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from cbtlib._runtime import parallel
 from cbtlib.data import Study
-from cbtlib.evaluation.claims import CLAIMS, contests, field, judge
+from cbtlib.evaluation import claims
+from cbtlib.evaluation.claims import AS_IN_THE_SURVEY, CLAIMS, UNREPRODUCED, Claim
 from cbtlib.evaluation.comparison import Comparison, compare
-from cbtlib.evaluation.fitting import FAMILIES, SINGLE_VIEW, estimator_for, reseeded
-from cbtlib.evaluation.panels import select
+from cbtlib.evaluation.criteria import CRITERIA, SURVEY_CRITERIA
+from cbtlib.evaluation.fitting import Methods, named
+from cbtlib.evaluation.panels import fold_means, select
+from cbtlib.evaluation.reruns import Rerun, contests_of, reruns_of
+from cbtlib.evaluation.summaries import scorecard
 
-VARIANT = "the variant of the methods"
-FOLD_SEED, OWN_SEEDS = "the seed of the folds", "the methods' own seeds"
-STANDARDISING = "standardising the MKL-SVM's edges"
-CMGINET, RESOLUTION = "whether cMGI-Net competes", "the resolution of modularity"
-CHOICES = [VARIANT, FOLD_SEED, OWN_SEEDS, STANDARDISING, CMGINET, RESOLUTION]
-
-#: What is added to a seed. With the comparison itself, that makes three of each.
-OFFSETS = (1, 2)
-#: New seeds refit the deep methods, which is too slow beyond this many subjects × regions².
-MOST_WEIGHTS = 400_000
-_LABELS = ["study", "claim", "choice", "setting", "rerun_on", "moved"]
-_OTHER_VARIANT = {"released": "described", "described": "released"}
-
-
-class Rerun(NamedTuple):
-    """A comparison of one cohort in which one choice is changed."""
-
-    choice: str
-    setting: str
-    studies: Sequence[Study]
-    claims: list[int]
-    options: dict[str, Any]  #: for `compare`
+CMGINET, RESOLUTION = f"whether {UNREPRODUCED} competes", "the resolution of modularity"
+_LABELS = ["study", "claim", "label", "choice", "setting", "reading", "rerun_on"]
+_OUTCOME = ["was", "moved", "reversed", "verdict", "contests", "won", "lost", "tied"]
 
 
 def firmness(result: Comparison, n_jobs: int | None = 1) -> pd.DataFrame:
-    """The verdict "as in the survey" under each other ``setting`` of each ``choice``.
+    """Each verdict under each other ``setting`` of each ``choice`` that the survey leaves open.
 
-    A row per ``study``, ``claim`` and setting has the columns of `verdicts`, and says whether the
-    verdict ``moved``. To save time, seeds change in a cohort's first hemisphere only, and in a
-    large cohort only for the single-view methods. ``rerun_on`` names the hemispheres that were
-    run again; the contests of any other are kept.
+    A row per ``study``, ``claim`` and setting has the columns of `verdicts`. It also gives what
+    the verdict ``was``, whether it ``moved``, and whether it was ``reversed`` between holding and
+    not holding. The ``reading`` is "as in the survey", except where the methods are tuned for
+    their scale-matched distance.
+
+    To save time, seeds change in a cohort's first hemisphere only, and in a large cohort only for
+    the single-view methods; a large cohort is also tuned in one hemisphere only. ``rerun_on`` names
+    the hemispheres that were run again; the contests of any other are kept.
 
     Examples
     --------
     >>> import cbtlib
     >>> from cbtlib.evaluation.firmness import firmness
-    >>> result = cbtlib.compare(cbtlib.simulate(10), ["snf", "sm-netfusion"], "centeredness")
+    >>> study = cbtlib.simulate(10, n_regions=8)
+    >>> result = cbtlib.compare(study, ["snf", "sm-netfusion"], "centeredness")
     >>> firmness(result).setting.tolist()
-    ['described', 'seed + 1', 'seed + 1', 'seed + 2', 'seed + 2']
+    ['described', 'seed + 1', 'seed + 2', 'tuned, as is', 'tuned, scale-matched']
     """
-    first = pd.concat(contests(result, claim) for claim in CLAIMS)
-    cohorts = {name: rows for name, rows in first.groupby("study", sort=False)}
-    reruns = [rerun for name in cohorts for rerun in _reruns(result, cohorts[name]) if rerun.claims]
-    tasks = [(rerun.studies, rerun.claims, rerun.options) for rerun in reruns]
-    trials = [
-        (r.choice, r.setting, r.studies, r.claims, found)
-        for r, found in zip(reruns, parallel.run(_run, tasks, n_jobs, "Rerunning"), strict=True)
-    ]
-    for choice, setting, numbers, options in _rereadings(result):
-        found = pd.concat(contests(result, CLAIMS[n - 1], **options) for n in numbers)
-        trials.append((choice, setting, result.studies, numbers, found))
+    options = {
+        "methods": result.methods,
+        "n_folds": result.n_folds,
+        "random_state": result.random_state,
+        "steps": result.steps,
+        "settings": result.settings,
+    }
+    return _judged_again(result.studies, options, _evidence(result), n_jobs)
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """What `examine` found: small tables, and none of the templates."""
+
+    methods: dict[str, Any]
+    notes: list[str]  #: as in `Comparison.notes`
+    contests: pd.DataFrame  #: as from `claims.all_contests`
+    verdicts: pd.DataFrame  #: as from `verdicts`
+    reruns: pd.DataFrame  #: as from `firmness`
+    centeredness: pd.DataFrame  #: the mean over folds per panel, for methods and references
+    scorecard: pd.DataFrame  #: `summaries.scorecard` for each ``study``
+
+
+def examine(
+    studies: Sequence[Study],
+    methods: Methods = None,
+    steps: Sequence[Any] | None = None,
+    n_jobs: int | None = 1,
+) -> Examination:
+    """Compare the methods by the survey's protocol, judge its claims, and make every rerun.
+
+    Each step's table is stored, so a second call fits and measures nothing.
+    """
+    settings = {name: value for c in CRITERIA.values() for name, value in c.settings.items()}
+    options = {
+        "methods": named(methods),
+        "n_folds": 5,
+        "random_state": 0,
+        "steps": list(steps or ()),
+        "settings": settings,
+    }
+    cohorts = _by_name(studies)
+    tasks = [(cohort, options) for cohort in cohorts.values()]
+    found = parallel.run(_first_run, tasks, n_jobs, "Comparing", carried=True)
+    evidences, distances, cards, notes = zip(*found, strict=True)
+    evidence = claims.stacked(list(evidences))
+    contests = select(evidence, resolution=1)
+    return Examination(
+        methods=named(methods),
+        notes=list(dict.fromkeys(note for some in notes for note in some)),
+        contests=contests,
+        verdicts=claims.verdicts_from(contests, cohorts),
+        reruns=_judged_again(studies, options, evidence, n_jobs),
+        centeredness=pd.concat(distances, ignore_index=True),
+        scorecard=pd.concat(cards, ignore_index=True),
+    )
+
+
+def _by_name(studies: Sequence[Study]) -> dict[str, list[Study]]:
+    cohorts: dict[str, list[Study]] = {}
+    for study in studies:
+        cohorts.setdefault(study.name, []).append(study)
+    return cohorts
+
+
+def _first_run(
+    studies: list[Study], options: dict[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, tuple[str, ...]]:
+    result = compare(studies, criteria=SURVEY_CRITERIA, **options)
+    distances = fold_means(pd.concat([result.centeredness, result.references]))
+    card = scorecard(result).assign(study=studies[0].name)
+    return _evidence(result), distances, card, tuple(result.notes)
+
+
+def _evidence(result: Comparison) -> pd.DataFrame:
+    """`all_contests`, and those about modularity at each other resolution."""
+    frames = [claims.all_contests(result)]
+    resolutions = set(result.modularities.get("resolution", [])) - {1}
+    for resolution in sorted(resolutions):
+        for claim in CLAIMS:
+            if claim.is_about_modularity:
+                frames.append(claims.contests(result, claim, resolution=resolution))
+    return claims.stacked(frames)
+
+
+def _judged_again(
+    studies: Sequence[Study], options: dict[str, Any], evidence: pd.DataFrame, n_jobs: int | None
+) -> pd.DataFrame:
+    tested = select(evidence, reading=AS_IN_THE_SURVEY, resolution=1)
+    studies = [study for study in studies if study.name in set(tested.study)]
+    cohorts = _by_name(studies)
+    reruns = []
+    for name, cohort in cohorts.items():
+        others = [study for study in studies if study.name != name]
+        reruns += reruns_of(cohort, others, select(tested, study=name), options, n_jobs)
+    tasks = [(rerun.studies, rerun.labels, rerun.options, rerun.reading) for rerun in reruns]
+    found = parallel.run(contests_of, tasks, n_jobs, "Rerunning", carried=True)
 
     rows = []
-    for (study, claim), before in first.groupby(["study", "claim"], sort=False):
-        verdict = judge(before)["verdict"]
-        for choice, setting, studies, numbers, found in trials:
-            sides = [each.hemisphere for each in studies if each.name == study]
-            if sides and claim in numbers:
-                kept = before[~before.hemisphere.isin(sides)]
-                outcome = judge(pd.concat([select(found, study=study, claim=claim), kept]))
-                moved = outcome["verdict"] != verdict
-                labels = study, claim, choice, setting, " ".join(sides), moved
-                rows.append(dict(zip(_LABELS, labels, strict=True)) | outcome)
-    return pd.DataFrame(rows, columns=None if rows else [*_LABELS, "verdict"])
+    for name, cohort in cohorts.items():
+        for claim in CLAIMS:
+            mine = select(evidence, study=name, label=claim.label)
+            trials = [
+                _from_rerun(claim, mine, rerun, contests)
+                for rerun, contests in zip(reruns, found, strict=True)
+                if rerun.studies[0].name == name and claim.label in rerun.labels
+            ]
+            trials += _rereadings(claim, mine, cohort)
+            for trial in trials:
+                trial |= {"study": name, "claim": claim.number, "label": claim.label}
+                trial["moved"] = trial["verdict"] != trial["was"]
+                trial["reversed"] = claims.are_opposite(trial["verdict"], trial["was"])
+            rows += trials
+    return pd.DataFrame(rows, columns=[*_LABELS, *_OUTCOME, *claims.DECIDING, "p_survey"])
 
 
-def _run(studies: Sequence[Study], claims: list[int], options: dict[str, Any]) -> pd.DataFrame:
-    wanted = [CLAIMS[number - 1] for number in claims]
-    result = compare(studies, criteria=[claim.criterion.name for claim in wanted], **options)
-    return pd.concat(contests(result, claim) for claim in wanted)
+def _from_rerun(
+    claim: Claim, evidence: pd.DataFrame, rerun: Rerun, found: pd.DataFrame
+) -> dict[str, object]:
+    """The verdict with a rerun's contests in place of the first ones."""
+    before = select(evidence, reading=rerun.reading, resolution=1)
+    after = select(found, label=claim.label)
+    if claim.is_pooled:
+        after = claims.with_errors_of(before, after)
+    sides = [study.hemisphere for study in rerun.studies]
+    was_rerun = before.hemisphere.isin(sides) & (before.group != rerun.spared)
+    return {
+        "choice": rerun.choice,
+        "setting": rerun.setting,
+        "reading": rerun.reading,
+        "rerun_on": " ".join(sides),
+        "was": claims.decide(claim, before)["verdict"],
+        **claims.decide(claim, claims.stacked([after, before[~was_rerun]])),
+    }
 
 
-def _reruns(result: Comparison, tested: pd.DataFrame) -> Iterator[Rerun]:
-    """The choices that need a new comparison, for the cohort that has the contests `tested`."""
-    studies = [study for study in result.studies if study.name == tested.study.iloc[0]]
-    seed, settings = result.random_state, dict(result.settings)
-    # The learner keeps its seed while the folds change theirs, so that one thing moves at a time.
-    settings["learner_seed"] = (
-        seed if settings["learner_seed"] is None else settings["learner_seed"]
-    )
-    same = {"n_folds": result.n_folds, "steps": result.steps, "random_state": seed}
-    same["settings"] = settings
+def _rereadings(
+    claim: Claim, evidence: pd.DataFrame, studies: list[Study]
+) -> Iterator[dict[str, object]]:
+    """The verdicts under the choices that need no new fit."""
+    evidence = select(evidence, reading=AS_IN_THE_SURVEY)
+    before = select(evidence, resolution=1)
+    was = claims.decide(claim, before)["verdict"]
+    sides = " ".join(study.hemisphere for study in studies)
+    shared = {"reading": AS_IN_THE_SURVEY, "rerun_on": sides, "was": was}
 
-    def entrants(families: Sequence[str]) -> tuple[dict[str, Any], list[int]]:
-        rows = select(tested, family=list(families))
-        names = [name for family in rows.family.unique() for name in field(result, family)]
-        return {name: result.methods[name] for name in names}, rows.claim.unique().tolist()
-
-    methods, claims = entrants(FAMILIES)
-    variants = {n: _OTHER_VARIANT[m.variant] for n, m in methods.items() if hasattr(m, "variant")}
-    if variants:
-        swapped = methods | {n: estimator_for(methods[n], variant=v) for n, v in variants.items()}
-        setting = " and ".join(sorted(set(variants.values())))
-        yield Rerun(VARIANT, setting, studies, claims, same | {"methods": swapped})
-
-    standardise = not settings["standardise"]
-    # On raw edges the learner is steadier, and half as many splits give as firm a ranking.
-    n_splits = settings["n_splits"] if standardise else -(-settings["n_splits"] // 2)
-    learner = settings | {"standardise": standardise, "n_splits": n_splits}
-    yield Rerun(
-        STANDARDISING,
-        "standardised" if standardise else "not standardised",
-        studies,
-        [number for number in claims if CLAIMS[number - 1].criterion.name == "biomarkers"],
-        same | {"methods": methods, "settings": learner},
-    )
-
-    large = studies[0].networks[..., 0].size > MOST_WEIGHTS
-    methods, claims = entrants([SINGLE_VIEW] if large else FAMILIES)
-    for offset in OFFSETS:
-        new_folds = {"methods": methods, "random_state": seed + offset}
-        new_starts = {"methods": {name: reseeded(m, offset) for name, m in methods.items()}}
-        yield Rerun(FOLD_SEED, f"seed + {offset}", studies[:1], claims, same | new_folds)
-        yield Rerun(OWN_SEEDS, f"seed + {offset}", studies[:1], claims, same | new_starts)
-
-
-def _rereadings(result: Comparison) -> Iterator[tuple[str, str, list[int], dict[str, Any]]]:
-    """The choices that need no new fit: the claims that each bears on, and how to read them."""
-    if rivalled := [c.number for c in CLAIMS if "cMGI-Net" in field(result, c.family)]:
-        yield CMGINET, "without it", rivalled, {"without": "cMGI-Net"}
-    modular = [claim.number for claim in CLAIMS if claim.criterion.name == "global_topology"]
-    for resolution in pd.unique(result.modularities.get("resolution", pd.Series())):
-        if resolution != 1:
-            yield RESOLUTION, f"{resolution:g}", modular, {"resolution": resolution}
+    race = select(before, without=UNREPRODUCED).assign(without="")
+    if len(race):
+        yield shared | {"choice": CMGINET, "setting": "without it"} | claims.decide(claim, race)
+    for resolution, rows in evidence[evidence.resolution != 1].groupby("resolution"):
+        setting = {"choice": RESOLUTION, "setting": f"{resolution:g}"}
+        yield shared | setting | claims.decide(claim, rows)

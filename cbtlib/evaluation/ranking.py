@@ -1,6 +1,7 @@
 """Who is best. Every sentence, table and verdict that names a winner takes it from here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cbtlib.methods import origin_of
 BEST, TIED, BEHIND = "best", "tied", "behind"
 #: The fields of rivals that have names, besides "everyone", and the origins that they admit.
 FIELDS = {"survey": ["survey"], "with baselines": ["survey", "baseline"]}
+_FOLD_LABELS = [*PANEL, "scaling", "method", "fold"]
 _LEADS = [*PANEL, "scaling", "method", "rival", "score", "lead", "error", "dof", "p_survey"]
 
 
@@ -46,7 +48,8 @@ def standings(
         Per panel and ``method``: its ``origin``, ``score`` and ``rank``, and its ``lead`` over a
         ``rival`` with a 95 % interval from ``low`` to ``high``. A positive lead is better. The
         ``outcome`` is "best" for a method that clearly leads all others, "behind" for one that
-        some other clearly leads, and otherwise "tied". The rival is the best of those that clearly
+        some other clearly leads, and otherwise "tied". A lead is clear if its interval excludes
+        zero, and a tie is a lead that is not. The rival is the best of those that clearly
         lead the method, or else the first method or, for the first, its closest challenger.
 
     Examples
@@ -57,28 +60,42 @@ def standings(
     >>> standings(result, "centeredness")[["method", "outcome"]].head(2).to_numpy().tolist()
     [['Mean', 'best'], ['SNF', 'behind']]
     """
-    sign = 1 if criterion_called(criterion).higher_is_better else -1
-    pairs = _pairs(result, criterion, scaling, field, where)
-    places = [_places(panel, sign) for _, panel in pairs.groupby(PANEL, sort=False)]
+    criterion = criterion_called(criterion)
+    pairs = _pairs(result, criterion, fold_scores(result, criterion, scaling, field, **where))
+    places = [_places(panel, _sign(criterion)) for _, panel in pairs.groupby(PANEL, sort=False)]
     table = pd.concat(places, ignore_index=True) if places else pairs
     table = table.assign(origin=[origin_of(result.methods[name]) for name in table.method])
     own = [*PANEL, "scaling", "method", "origin", "score", "rank", "outcome"]
     return table.reindex(columns=[*own, "rival", "lead", "low", "high"])
 
 
+def _sign(criterion: Criterion) -> int:
+    """The factor that turns a difference in scores into a lead."""
+    return 1 if criterion.higher_is_better else -1
+
+
 def _places(pairs: pd.DataFrame, sign: int) -> pd.DataFrame:
     """One panel's rows of `standings`, from the leads between all of its methods."""
     merit = sign * pairs.groupby("method", sort=False).score.first()
-    ahead = statistics.difference(merit.to_numpy(), merit.to_numpy()[:, None]) > 0
-    rank = pd.Series(1 + ahead.sum(axis=1), merit.index).sort_values(kind="stable")
+    is_outscored = statistics.difference(merit.to_numpy(), merit.to_numpy()[:, None]) > 0
+    rank = pd.Series(1 + is_outscored.sum(axis=1), merit.index).sort_values(kind="stable")
     first, *rest = rank.index
     pairs = pairs.set_index(["method", "rival"])
-    leaders = {name: [r for r in rank.index if pairs.high[name, r] < 0] for name in rest}
-    challengers = [name for name in rest if first not in leaders[name]]
-    # A method with no rival is set against itself.
-    rivals = [[*challengers, *rest, first][0], *([*leaders[name], first][0] for name in rest)]
+
+    places = {}  # each method's rival and outcome
+    for name in rest:
+        clearly_ahead = [other for other in rank.index if pairs.high[name, other] < 0]
+        places[name] = (clearly_ahead[0], BEHIND) if clearly_ahead else (first, TIED)
+    challengers = [name for name in rest if not pairs.high[name, first] < 0]
+    if challengers:
+        places[first] = challengers[0], TIED
+    elif rest:
+        places[first] = rest[0], BEST
+    else:
+        places[first] = first, BEST  # A method with no rival is set against itself.
+
+    rivals, outcomes = zip(*(places[name] for name in rank.index), strict=True)
     rows = pairs.loc[list(zip(rank.index, rivals, strict=True))].reset_index()
-    outcomes = [TIED if challengers else BEST, *(BEHIND if leaders[n] else TIED for n in rest)]
     return rows.assign(rank=rank.to_numpy(), outcome=outcomes)
 
 
@@ -94,7 +111,25 @@ def leads(
     It takes the same arguments. Beside the interval are the standard ``error``, its degrees of
     freedom ``dof``, and ``p_survey``, the survey's t-test over the folds and the whole group.
     """
-    pairs = _pairs(result, criterion, scaling, field, where)
+    criterion = criterion_called(criterion)
+    pairs = _pairs(result, criterion, fold_scores(result, criterion, scaling, field, **where))
+    return pairs[pairs.method != pairs.rival].reset_index(drop=True)
+
+
+def pooled_leads(
+    result: Comparison,
+    criterion: str | Criterion,
+    scaling: str | None = None,
+    field: str | Sequence[str] = "everyone",
+) -> pd.DataFrame:
+    """`leads` with each study's panels averaged, so that ``hemisphere`` and ``group`` are empty.
+
+    Hemispheres share their people. Averaging each resample first allows for that.
+    """
+    criterion = replace(criterion_called(criterion), tests="")
+    scores = fold_scores(result, criterion, scaling, field).assign(hemisphere="", group="")
+    pooled = scores.groupby(_FOLD_LABELS, sort=False, as_index=False).score.mean()
+    pairs = _pairs(result, criterion, pooled)
     return pairs[pairs.method != pairs.rival].reset_index(drop=True)
 
 
@@ -118,13 +153,13 @@ def fold_scores(
                 known = ", ".join(map(str, frame[column].unique())) or "none"
                 raise ValueError(f"The {column} {value!r} was not computed. Choose from: {known}.")
         admitted = {"scaling": scaling, "method": rivals, "other": rivals}
-        return select(frame, **{c: v for c, v in admitted.items() if c in frame}, **more)
+        present = {column: value for column, value in admitted.items() if column in frame}
+        return select(frame, **present, **more)
 
-    labels = [*PANEL, "scaling", "method", "fold"]
     if criterion.name not in result.criteria:
-        return pd.DataFrame(columns=[*labels, "score"])
+        return pd.DataFrame(columns=[*_FOLD_LABELS, "score"])
     scores = criterion.scores(rows, **where).assign(scaling=scaling)
-    return scores.groupby(labels, sort=False, as_index=False).score.mean()
+    return scores.groupby(_FOLD_LABELS, sort=False, as_index=False).score.mean()
 
 
 def _rivals(result: Comparison, field: str | Sequence[str]) -> list[str]:
@@ -136,37 +171,39 @@ def _rivals(result: Comparison, field: str | Sequence[str]) -> list[str]:
     return [name for name, method in result.methods.items() if origin_of(method) in FIELDS[field]]
 
 
-def _pairs(
-    result: Comparison, criterion: str | Criterion, scaling: str | None, field: Any, where: Any
-) -> pd.DataFrame:
-    """`leads`, with each method also set against itself."""
-    criterion = criterion_called(criterion)
-    sign = 1 if criterion.higher_is_better else -1
-    scores = fold_scores(result, criterion, scaling, field, **where)
+def _pairs(result: Comparison, criterion: Criterion, scores: pd.DataFrame) -> pd.DataFrame:
+    """`leads` from these `fold_scores`, with each method also set against itself."""
     frames = []
-    for key, panel in scores.groupby([*PANEL, "scaling"], sort=False):
-        names, folds = panel.method.unique(), panel.fold.unique()
-        wide = panel.pivot(index="method", columns="fold", values="score")
-        table = wide.loc[names, folds].to_numpy()
-        difference, error, dof = criterion.estimate(table[:, None], table)
-        p_values = statistics.p_value(*statistics.over_repeats(table[:, None], table))
-        frames.append(
-            tidy(
-                dict(zip([*PANEL, "scaling"], key, strict=True)),
-                {"method": names, "rival": names},
-                score=criterion.estimate(table, 0 * table)[0][:, None],
-                lead=sign * difference,
-                error=error,
-                dof=dof,
-                p_survey=p_values if criterion.estimate is statistics.over_folds else np.nan,
-            )
-        )
+    for values, panel in scores.groupby([*PANEL, "scaling"], sort=False):
+        key = dict(zip([*PANEL, "scaling"], values, strict=True))
+        frames.append(_pairs_in_panel(key, panel, criterion))
     if not frames:
         return pd.DataFrame(columns=[*_LEADS, "low", "high"])
     pairs = pd.concat(frames, ignore_index=True)
-    if criterion.tests:
+    if criterion.tests:  # Differences per subject are sharper than those per fold.
         tests = result.frames[criterion.tests].rename(columns={"other": "rival"})
         sharper = pairs[[*PANEL, "scaling", "method", "rival"]].merge(tests, how="left")
-        pairs.update(sharper.assign(lead=sign * sharper.difference)[["lead", "error", "dof"]])
+        sharper["lead"] = _sign(criterion) * sharper.difference
+        pairs.update(sharper[["lead", "error", "dof"]])
     margin = statistics.half_width(pairs.error, pairs.dof)
     return pairs.assign(low=pairs.lead - margin, high=pairs.lead + margin)
+
+
+def _pairs_in_panel(key: dict[str, str], panel: pd.DataFrame, criterion: Criterion) -> pd.DataFrame:
+    names, folds = panel.method.unique(), panel.fold.unique()
+    wide = panel.pivot(index="method", columns="fold", values="score")
+    table = wide.loc[names, folds].to_numpy()
+    score, _, _ = criterion.estimate(table, np.zeros_like(table))
+    difference, error, dof = criterion.estimate(table[:, None], table)
+    p_survey = np.array(np.nan)
+    if criterion.estimate is statistics.over_folds:
+        p_survey = statistics.p_value(*statistics.over_repeats(table[:, None], table))
+    return tidy(
+        key,
+        {"method": names, "rival": names},
+        score=score[:, None],
+        lead=_sign(criterion) * difference,
+        error=error,
+        dof=dof,
+        p_survey=p_survey,
+    )

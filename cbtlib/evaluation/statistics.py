@@ -48,6 +48,20 @@ def jackknife(first: Array, second: Array) -> tuple[Array, Array, int]:
     return whole, (n - 1) * paired(first[..., :-1], second[..., :-1])[1], n - 1
 
 
+def over_halves(first: Array, second: Array) -> tuple[Array, Array, int]:
+    """The difference in the last column, with an error from the others, each of a random half.
+
+    Halves drawn from a sample vary about as much as the whole sample's result would from study to
+    study (the delete-half jackknife). Unlike `jackknife`, this magnifies nothing, so it also suits
+    a score that moves in steps. With fewer than two halves the error is unknown, and so NaN.
+    """
+    differences = difference(first, second)
+    whole, halves = differences[..., -1], differences[..., :-1]
+    if halves.shape[-1] < 2:
+        return whole, np.full_like(whole, np.nan), 1
+    return whole, halves.std(axis=-1, ddof=1), halves.shape[-1] - 1
+
+
 def t_ratio(mean: Array, error: Array) -> Array:
     """Mean over standard error: 0 for no difference, infinite for a constant one."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -7,11 +7,20 @@ from typing import Any
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
+from cbtlib._runtime import parallel
 from cbtlib.data import Study
 from cbtlib.evaluation.centeredness import distances
 from cbtlib.evaluation.fitting import estimator_for, label
 from cbtlib.evaluation.folds import folds_of
 from cbtlib.evaluation.panels import fit_panels, panels_of, tidy
+
+#: The values that the book tries for each of the survey's main settings.
+GRID = {
+    "n_neighbors": [5, 10, 20, 30],
+    "n_iter": [1, 5, 20],
+    "n_clusters": [2, 3, 5],
+    "n_samples": [1, 10, 30],
+}
 
 
 def grid_search(
@@ -46,7 +55,8 @@ def grid_search(
     inner = folds_of(study, n_inner, random_state)[:-1]
     panels, settings = [], []
     for estimator in estimators:
-        mine = list(ParameterGrid({k: v for k, v in grid.items() if k in estimator.get_params()}))
+        own_grid = {name: values for name, values in grid.items() if name in estimator.get_params()}
+        mine = list(ParameterGrid(own_grid))
         trials = {str(k): estimator_for(estimator, **setting) for k, setting in enumerate(mine)}
         *_, with_most_views = panels_of(study, inner, trials)
         panels.append(with_most_views)
@@ -57,8 +67,43 @@ def grid_search(
         for reason in dict.fromkeys(failures.values()):
             warnings.warn(f"A setting of {label(estimator)} is left out. {reason}", stacklevel=2)
         if panel.methods:
-            frame = tidy(panel.key, panel.axes, distance=distances(panel, panel.templates())[0])
+            per_fold, _ = distances(panel, panel.templates())
+            frame = tidy(panel.key, panel.axes, distance=per_fold)
             frames.append(frame.join(setting, on="method").assign(method=label(estimator)))
     if not frames:
         raise ValueError("No setting of any method could be fitted: see the warnings.")
     return pd.concat(frames, ignore_index=True)
+
+
+def largest_group(study: Study) -> str:
+    """The group with the most subjects."""
+    return str(pd.Series(study.groups).mode()[0])
+
+
+def search_largest_group(
+    study: Study, estimators: Sequence[Any], n_jobs: int | None = 1
+) -> pd.DataFrame:
+    """`grid_search` over `GRID` in the study's `largest_group`. Each method's table is stored."""
+    tasks = [(study, estimator) for estimator in estimators]
+    searches = parallel.run(_search, tasks, n_jobs, "Searching", carried=True)
+    if all(search.empty for search in searches):
+        raise ValueError("No setting of any method could be fitted: see the warnings.")
+    return pd.concat(searches, ignore_index=True)
+
+
+def _search(study: Study, estimator: Any) -> pd.DataFrame:
+    try:
+        return grid_search(study, largest_group(study), [estimator], GRID)
+    except ValueError as error:
+        warnings.warn(f"{label(estimator)} is left out of the search. {error}", stacklevel=2)
+        return pd.DataFrame()
+
+
+def best_settings(search: pd.DataFrame) -> pd.DataFrame:
+    """The combination of a `grid_search` with the least ``distance``, per method and scaling."""
+    who = ["study", "scaling", "method"]
+    settings = [name for name in GRID if name in search]
+    combinations = search.groupby([*who, *settings], sort=False, dropna=False)
+    # Rounding keeps the processor from choosing between settings that give the same template.
+    means = combinations.distance.mean().round(9).reset_index()
+    return means.loc[means.groupby(who, sort=False).distance.idxmin()]

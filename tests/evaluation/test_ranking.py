@@ -9,7 +9,9 @@ import cbtlib
 from cbtlib import evaluation, methods
 from cbtlib.evaluation import PANEL, fold_means, leads, select, standings, statistics, summaries
 from cbtlib.evaluation.biomarkers import overlap
+from cbtlib.evaluation.mkl_svm import mkl_svm_scores
 from cbtlib.evaluation.panels import tidy
+from cbtlib.evaluation.subsamples import half_of
 from cbtlib.evaluation.topology import CENTRALITIES
 
 PLACE = {"group": "A", "family": "multi-view"}
@@ -110,19 +112,49 @@ def test_the_jackknife_of_a_mean_is_its_standard_error():
     assert statistics.jackknife(replicates, np.zeros(6)) == pytest.approx((4, stats.sem(values), 4))
 
 
-def test_an_overlaps_lead_has_its_interval_from_resamples(result):
+def test_the_spread_of_a_mean_over_random_halves_is_its_standard_error():
+    generator = np.random.default_rng(0)
+    values = generator.normal(size=60)
+    halves = [generator.permutation(values)[:30].mean() for _ in range(4000)]
+    mean, error, _ = statistics.over_halves(np.array([*halves, values.mean()]), np.zeros(4001))
+    assert mean == values.mean() and error == pytest.approx(stats.sem(values), rel=0.05)
+
+
+def test_an_overlaps_lead_has_its_interval_from_halves_of_the_people(study, result):
     where = {"family": "multi-view", "scaling": "as is"}
-    learner = select(result.region_scores, method="MKL-SVM", **where).score.to_numpy()
-
-    def without(fold, method):
-        a, b = (result.template(method, fold, group=g, family="multi-view") for g in "AB")
-        return overlap(abs(a - b).sum(axis=1), learner, 10)
-
-    gaps = np.array([without(k, "Mean") - without(k, "SCA") for k in range(1, 6)])
-    (row,) = select(leads(result, "biomarkers"), method="Mean", rival="SCA", **where).itertuples()
+    seeds = np.random.SeedSequence(0).generate_state(8).tolist()
+    gaps = []
+    for seed in seeds:
+        groups = [study[study.groups == name] for name in "AB"]
+        a, b = (group.networks[half_of(group.participants, seed)] for group in groups)
+        learner = mkl_svm_scores(a, b, random_state=seeds[0], n_splits=1)
+        mean, median = (
+            overlap(abs(m().fit(a).template_ - m().fit(b).template_).sum(axis=1), learner, 10)
+            for m in (methods.Mean, methods.Median)
+        )
+        gaps.append(mean - median)
+    (row,) = select(
+        leads(result, "biomarkers"), method="Mean", rival="Median", **where
+    ).itertuples()
     overlaps = select(result.biomarkers, **where).groupby("method").overlap.mean()
-    assert row.lead == pytest.approx(overlaps["Mean"] - overlaps["SCA"])
-    assert row.error == pytest.approx(np.sqrt(4 / 5 * np.sum((gaps - gaps.mean()) ** 2)))
+    assert row.lead == pytest.approx(overlaps["Mean"] - overlaps["Median"])
+    assert row.error == pytest.approx(np.std(gaps, ddof=1)) and row.error > 0
+
+
+def test_a_half_keeps_families_whole_and_ignores_the_order_of_people():
+    people = pd.DataFrame({"family": np.repeat(range(10), 2)}, [f"s{k}" for k in range(20)])
+    backwards = people[::-1]
+    for seed in range(5):
+        half = people.iloc[half_of(people, seed)]
+        assert len(half) == 10 and set(half.family.value_counts()) == {2}
+        assert set(half.index) == set(backwards.index[half_of(backwards, seed)])
+
+
+def test_groups_too_small_to_halve_get_no_interval_and_so_no_winner():
+    study = cbtlib.simulate(3, n_regions=12, n_views=1)
+    found = cbtlib.compare(study, ["snf", "mean"], "biomarkers", 3, settings={"n_splits": 1})
+    table = standings(found, "biomarkers")
+    assert table.low.isna().all() and set(table.outcome) == {"tied"}
 
 
 def test_the_scorecard_and_the_table_hold_the_standings_scores(result):
