@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cbtlib._runtime import parallel
+from cbtlib._runtime.plain_results import Seconds
 from cbtlib.data import Study
 from cbtlib.evaluation import claims
 from cbtlib.evaluation.claims import AS_IN_THE_SURVEY, CLAIMS, UNREPRODUCED, Claim
@@ -87,7 +89,8 @@ def examine(
     cohorts = _by_name(studies)
     tasks = [(cohort, options) for cohort in cohorts.values()]
     found = parallel.run(_first_run, tasks, n_jobs, "Comparing", carried=True)
-    evidences, distances, cards, notes = zip(*found, strict=True)
+    evidences, distances, cards, seconds, notes = zip(*found, strict=True)
+    card = pd.concat(cards, ignore_index=True).assign(seconds=np.concatenate(seconds))
     evidence = claims.stacked(list(evidences))
     contests = select(evidence, resolution=1)
     return Examination(
@@ -97,7 +100,7 @@ def examine(
         verdicts=claims.verdicts_from(contests, cohorts),
         reruns=_judged_again(studies, options, evidence, n_jobs),
         centeredness=pd.concat(distances, ignore_index=True),
-        scorecard=pd.concat(cards, ignore_index=True),
+        scorecard=card,
     )
 
 
@@ -110,11 +113,12 @@ def _by_name(studies: Sequence[Study]) -> dict[str, list[Study]]:
 
 def _first_run(
     studies: list[Study], options: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, tuple[str, ...]]:
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, list[Seconds], list[str]]:
     result = compare(studies, criteria=SURVEY_CRITERIA, **options)
     distances = fold_means(pd.concat([result.centeredness, result.references]))
     card = scorecard(result).assign(study=studies[0].name)
-    return _evidence(result), distances, card, tuple(result.notes)
+    seconds = [Seconds(time) for time in card.pop("seconds")]  # No two runs agree on these.
+    return _evidence(result), distances, card, seconds, result.notes
 
 
 def _evidence(result: Comparison) -> pd.DataFrame:
