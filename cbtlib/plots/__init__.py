@@ -7,4 +7,4 @@ from cbtlib.plots.curves import overlaps, quality_and_cost, settings
 from cbtlib.plots.graphs import circular, small_graphs
 from cbtlib.plots.matrices import diagram, heatmaps, method_pairs, template_grid
 from cbtlib.plots.points import profiles, scores
-from cbtlib.plots.style import colour, panels, plain, use_style, words
+from cbtlib.plots.style import colour, palette, panels, plain, use_style, words

@@ -5,7 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from cbtlib.plots.points import NARROW, scores
-from cbtlib.plots.style import colour, panels, plain, styled, title
+from cbtlib.plots.style import colour, palette, panels, plain, styled, title
 
 
 def quality_and_cost(scorecard: pd.DataFrame) -> Figure:
@@ -22,7 +22,7 @@ def quality_and_cost(scorecard: pd.DataFrame) -> Figure:
 
 @styled
 def overlaps(biomarkers: pd.DataFrame) -> Figure:
-    """``overlap`` against ``k`` over the band of chance: a row per family, a column per panel."""
+    """``overlap`` against ``k`` beside chance: a row per family, a column per panel."""
     columns = list(biomarkers.groupby(["group", "hemisphere"], sort=False))
     families = list(biomarkers.family.unique())
     height = 2.1 * len(families) + 1.3
@@ -38,13 +38,42 @@ def overlaps(biomarkers: pd.DataFrame) -> Figure:
                 (legend[plain(method)],) = ax.plot(
                     rows.k, rows.overlap, "o-", color=colour(method), ms=3.5, lw=1
                 )
-            band = ax.fill_between(rows.k, rows.chance_low, rows.chance_high, color="#EEF2F7")
             (chance,) = ax.plot(rows.k, rows.chance, "k--", lw=1)
             ax.set(xticks=rows.k, ylim=(-3, 103))
     for ax, family in zip(axes[:, 0], families, strict=True):
         ax.set_ylabel(f"{title([family])} overlap, %")
-    legend |= {"Chance": chance, "95% of random lists": band}
+    legend["Chance"] = chance
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=3)
+    return figure
+
+
+@styled
+def intervals(frame: pd.DataFrame, label: str) -> Figure:
+    """``score`` from ``low`` to ``high`` per ``method``, a panel per ``study`` and ``family``."""
+    studies, families = list(frame.study.unique()), list(frame.family.unique())
+    heights = [frame.method[frame.family == family].nunique() + 1 for family in families]
+    figure, axes = panels(
+        len(families),
+        len(studies),
+        0.2 * sum(heights) + 1,
+        width=NARROW,
+        height_ratios=heights,
+        squeeze=False,
+        sharex=True,
+        sharey="row",
+    )
+    for (study, family), rows in frame.groupby(["study", "family"], sort=False):
+        ax = axes[families.index(family), studies.index(study)]
+        names = [plain(method) for method in rows.method]
+        colours = [colour(method) for method in rows.method]
+        ax.scatter(rows.score, names, c=colours)
+        ax.hlines(names, rows.low, rows.high, colors=colours)
+        ax.axvline(0, color="black", ls="--", lw=0.8)
+    for ax, family, height in zip(axes[:, 0], families, heights, strict=True):
+        ax.set(ylabel=title([family]), ylim=(height - 1.4, -0.6))
+    for ax, study in zip(axes[0], studies, strict=True):
+        ax.set_title(title([study]))
+    figure.supxlabel(label, fontsize="medium")
     return figure
 
 
@@ -71,15 +100,16 @@ def settings(frame: pd.DataFrame) -> Figure:
     names, scalings = list(frame.setting.unique()), list(frame.scaling.unique())
     height = 1.7 * len(names) + 0.8
     figure, axes = panels(len(names), len(scalings), height, width=NARROW, squeeze=False)
-    palette = {method: colour(method) for method in frame.method.unique()}
+    colours = palette(frame.method)
     legend: dict[str, Artist] = {}
     for (scaling, name), rows in frame.groupby(["scaling", "setting"], sort=False):
         ax = axes[names.index(name), scalings.index(scaling)]
         seaborn.lineplot(
-            rows, x="value", y="change", hue="method", palette=palette, marker="o", ax=ax,
+            rows, x="value", y="change", hue="method", palette=colours, marker="o", ax=ax,
             errorbar=("pi", 100), err_style="bars",
         )  # fmt: skip
-        legend |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+        handles, labels = ax.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
         ax.get_legend().remove()
         ax.set(xlabel=name, ylabel="", xticks=rows.value.unique())
     for ax, scaling in zip(axes[0], scalings, strict=True):

@@ -116,6 +116,31 @@ def template_grid(templates: pd.DataFrame, by: Sequence[str] = ("group", "hemisp
 
 
 @styled
+def on_two_scales(strips: Sequence[Sequence[tuple[str, Array, str]]]) -> Figure:
+    """Strips of (title, matrix, note). Each is drawn on its strip's colour scale, then on its own.
+
+    A strip's scale runs from zero to the heaviest edge of its first matrix.
+    """
+    columns = max(len(strip) for strip in strips)
+    side = min(PAGE_WIDTH / columns, 1.5)
+    height = len(strips) * (2 * side + 0.6)
+    figure, axes = panels(2 * len(strips), columns, height, width=side * columns, squeeze=False)
+    for strip, upper_row, lower_row in zip(strips, axes[::2], axes[1::2], strict=True):
+        _, first, _ = strip[0]
+        shared = colour_scale(first)
+        for (name, matrix, note), above, below in zip(strip, upper_row, lower_row, strict=False):
+            draw_matrix(above, matrix, **shared)
+            draw_matrix(below, matrix)
+            above.set_title(plain(name), fontweight="bold", fontsize=9)
+            below.set_xlabel(note, fontsize=9)
+        upper_row[0].set_ylabel("data's scale")
+        lower_row[0].set_ylabel("own scale")
+        for unused in [*upper_row[len(strip) :], *lower_row[len(strip) :]]:
+            unused.set_axis_off()
+    return figure
+
+
+@styled
 def method_pairs(
     frame: pd.DataFrame,
     value: str,
@@ -134,13 +159,15 @@ def method_pairs(
             [[[cells[measure, *key, a, b] for b in methods] for a in methods] for key in keys]
         )
         top = tables.max() or 1
-        norm = LogNorm(top * 1e-4, top, clip=True) if log else Normalize(0, top)
+        least = np.clip(tables[tables > 0].min(initial=top), top * 1e-4, top / 2)
+        norm = LogNorm(least, top, clip=True) if log else Normalize(0, top)
         for ax, table in zip(row, tables, strict=True):
             image = draw_matrix(ax, table, norm=norm, cmap="viridis", aspect="auto")
         row[0].set_yticks(range(len(names)), names, fontsize=8)
         bar = figure.colorbar(image, cax=row[-1].inset_axes((1.06, 0, 0.06, 1)))
         bar.set_label(title([measure]))
-        bar.minorticks_off()
+        if not log or top / least > 30:  # A short logarithmic bar may have no major tick.
+            bar.minorticks_off()
     for top_ax, bottom_ax, key in zip(axes[0], axes[-1], keys, strict=True):
         top_ax.set_title(title(key, 18))
         bottom_ax.set_xticks(range(len(names)), names, rotation=90, fontsize=8)

@@ -8,8 +8,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-from cbtlib.methods import COLOURS
-
 PAGE_WIDTH = 7  # inches
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -28,6 +26,26 @@ STYLE: dict[Any, Any] = {
 styled: Any = plt.rc_context(STYLE)
 
 TRUTHS = ("Ground truth", "MKL-SVM")
+#: Each method's colour, from the colour-blind-safe palettes of Okabe and Ito and of Paul Tol.
+COLOURS = {
+    "SNF": "#56B4E9",
+    "NAG-FS": "#009E73",
+    "SM-netFusion": "#E69F00",
+    "SCA": "#332288",
+    "netNorm": "#999933",
+    "MVCF-Net": "#0072B2",
+    "cMGI-Net": "#CC79A7",
+    "DGN": "#D55E00",
+    "Mean": "#444444",
+    "Median": "#808080",
+    "Geometric median": "#BBBBBB",
+    "MGN-Net": "#882255",
+    "Consensus": "#DDCC77",
+    "Fisher mean": "#88CCEE",
+    "Riemannian mean": "#AA4499",
+    "Rank-matched": "#117733",
+    "Mean per view": "#44AA99",
+}
 #: A reader's own method takes one of these, from Paul Tol's colour-blind-safe palette.
 SPARE_COLOURS = ["#882255", "#117733", "#44AA99", "#AA4499", "#CC6677"]
 TITLES = {
@@ -61,6 +79,18 @@ def colour(method: str) -> str:
         return "#000000"
     spare = SPARE_COLOURS[zlib.crc32(method.encode()) % len(SPARE_COLOURS)]
     return COLOURS.get(method) or COLOURS.get(method.removesuffix(" per view"), spare)
+
+
+def palette(methods: Iterable[str]) -> dict[str, str]:
+    """Each method's `colour`, as seaborn's ``palette`` takes them.
+
+    Examples
+    --------
+    >>> from cbtlib.plots import palette
+    >>> palette(["Mean", "Ground truth"])
+    {'Mean': '#444444', 'Ground truth': '#000000'}
+    """
+    return {method: colour(method) for method in methods}
 
 
 def use_style() -> None:

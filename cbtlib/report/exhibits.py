@@ -4,8 +4,9 @@ Each function yields its exhibits one by one, cohort by cohort, and nothing if t
 lacks the criterion. Chapters show them, and ``cbtlib compare`` writes them to files.
 """
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,7 @@ from cbtlib.evaluation import (
     fold_means,
     fold_scores,
     leads,
+    score_table,
     select,
     standings,
 )
@@ -34,9 +36,9 @@ from cbtlib.evaluation.panels import SCALINGS
 from cbtlib.evaluation.ranking import BEST, TIED
 from cbtlib.evaluation.summaries import scorecard, strongest_edges
 from cbtlib.evaluation.topology import CENTRALITIES
-from cbtlib.plots.curves import resolutions
+from cbtlib.plots.curves import intervals, resolutions
 from cbtlib.report.findings import of_the_survey
-from cbtlib.report.prose import BASELINES, in_sentence, listing, text
+from cbtlib.report.prose import BASELINES, in_sentence, listing, stars, text
 
 SIDE = ["group", "hemisphere"]
 
@@ -60,9 +62,17 @@ Exhibits = Iterator[Exhibit]
 def parts(frame: pd.DataFrame, *by: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Split by study and `by`. Yields a piece of a file name, a Markdown title, and the rows."""
     groups = [] if frame.empty else list(frame.groupby(["study", *by], sort=False))
-    slugs = ["-".join(re.findall("[a-z0-9]+", " ".join(key).lower()))[:60] for key, _ in groups]
-    for number, (slug, (key, rows)) in enumerate(zip(slugs, groups, strict=True), start=1):
-        yield slug if slug and slugs.count(slug) == 1 else f"{slug}-{number}", text(*key), rows
+    slugs = [_slug(key) for key, _ in groups]
+    for position, (key, rows) in enumerate(groups):
+        slug = slugs[position]
+        if not slug or slugs.count(slug) > 1:
+            slug = f"{slug}-{position + 1}"
+        yield slug, text(*key), rows
+
+
+def _slug(names: Sequence[str]) -> str:
+    plain_words = re.findall("[a-z0-9]+", " ".join(names).lower())
+    return "-".join(plain_words)[:60]
 
 
 def wide(
@@ -98,10 +108,12 @@ def template_facts(result: Comparison) -> pd.DataFrame:
     """
     rows = []
     for key, panel in whole_templates(result).groupby([*PANEL, "view"], sort=False):
-        study, (*_, group, family, view) = _study(result, panel), key
+        *_, group, family, view = key
+        study = _study(result, panel)
         views = [study.views.index(view)] if view else study.views_for(family != "single-view")
-        mean = study.networks.mean(axis=0, where=(study.groups == group)[:, None, None, None])
-        mean, templates = mean[..., views].mean(axis=-1), np.stack(panel.template)
+        is_member = (study.groups == group)[:, None, None, None]
+        mean = study.networks.mean(axis=0, where=is_member)[..., views].mean(axis=-1)
+        templates = np.stack(panel.template)
         edges = upper(templates)
         size = np.abs(edges).mean(axis=1)
         facts = {
@@ -167,7 +179,8 @@ def connectomes(result: Comparison, n_edges: int = 20) -> Exhibits:
     study = _study(result, rows)
     if (places := plots.coordinates(study)) is None:
         return
-    figure, axes = plots.panels(-(-len(rows) // 3), 3, 1.9 * -(-len(rows) // 3), squeeze=False)
+    n_rows = math.ceil(len(rows) / 3)
+    figure, axes = plots.panels(n_rows, 3, 1.9 * n_rows, squeeze=False)
     labels = [plots.words([row.method, row.view]) for row in rows.itertuples()]
     for ax in axes.flat:
         ax.set_axis_off()
@@ -216,12 +229,9 @@ def _marks(result: Comparison, scaling: str) -> pd.DataFrame:
     """Each method's ``p_survey`` against the first of the survey's methods, and its ``mark``."""
     places = standings(result, "centeredness", scaling, of_the_survey(result))
     first = places.drop_duplicates(PANEL)[[*PANEL, "method"]]
-    against = leads(result, "centeredness", scaling).merge(
-        first.rename(columns={"method": "rival"})
-    )
-    p = against.p_survey.to_numpy(float)
-    marks = np.select([p < 1e-4, p < 0.01, p < 0.05], ["***", "**", "*"], "ns")
-    tested = against[[*PANEL, "method", "p_survey"]].assign(mark=marks)
+    as_rival = first.rename(columns={"method": "rival"})
+    against = leads(result, "centeredness", scaling).merge(as_rival)
+    tested = against[[*PANEL, "method", "p_survey"]].assign(mark=against.p_survey.map(stars))
     return pd.concat([tested, first.assign(mark="ref")])
 
 
@@ -267,15 +277,17 @@ def rankings(result: Comparison, criteria: Sequence[str] | None = None) -> Exhib
             .agg({"score": "mean", "first": "sum", "tied": "sum"})
         )
         if not table.empty:
+            table = table.sort_values("score", ascending=not criterion.higher_is_better)
+            table = table.loc[list(own.family.unique())]
             yield Exhibit(
                 f"standings-{name.replace('_', '-')}",
                 table.reset_index("origin"),
                 places,
                 f"**{criterion.title}: the standings,** {criterion.scaling}. The score "
-                f"({criterion.unit}) is a mean over panels. *First* counts the panels in which a "
-                "method leads every other by more than the 95% interval of its lead, and *tied* "
-                "those that it shares. The download has every panel in both scalings, for all "
-                "methods and for the survey's alone.",
+                f"({criterion.unit}) is a mean over panels, best first. *First* counts the panels "
+                "in which a method's lead over every other has a 95% interval above zero, and "
+                "*tied* those in which it shares first place. The download has every panel in both "
+                "scalings, for all methods and for the survey's alone.",
             )
 
 
@@ -299,11 +311,27 @@ def overlaps(result: Comparison) -> Exhibits:
             f"overlap-{slug}",
             plots.overlaps(rows),
             rows,
-            f"**{title}: the same overlaps against chance.** Only a point outside the band would "
-            "be unusual for a random list, and among so many points a few will be.",
-            "Overlap against list length for each method, over a band that shows chance.",
+            f"**{title}: the same overlaps beside chance,** which rises with the length of the "
+            "lists. A single point is no test: it moves a long way with the sample of people.",
+            "Overlap against list length for each method, with a dashed line for chance.",
             "Table 2, as a figure",
         )
+
+
+def above_chance(result: Comparison) -> Exhibits:
+    """The one test of an overlap: its interval over resamples of the people."""
+    if "biomarkers" not in result.criteria:
+        return
+    scores = select(score_table(result), criterion="biomarkers")
+    yield Exhibit(
+        "overlap-above-chance",
+        intervals(scores, "overlap above chance, points"),
+        scores,
+        "**Overlap above chance,** averaged over list lengths and hemispheres. Bars are 95% "
+        "intervals, from refitting the templates and the MKL-SVM to random halves of the people. "
+        "A bar that crosses zero is a tie with chance.",
+        "Each method's overlap above chance with its interval, in a panel per cohort.",
+    )
 
 
 def top_regions(result: Comparison, n: int = 5) -> Exhibits:
@@ -335,7 +363,8 @@ def brains(result: Comparison, n: int = 5) -> Exhibits:
         best = mine.groupby("method", sort=False).score.mean().round(9).idxmax()
         rows = select(rows, method=[LEARNER, best, "Mean"])
         methods, sides = list(rows.method.unique()), list(rows.hemisphere.unique())
-        height = (5 if sides == ["both"] else 2.8 / len(sides)) * len(methods)
+        row_height = 5 if sides == ["both"] else 2.8 / len(sides)
+        height = row_height * len(methods)
         figure, axes = plots.panels(len(methods), len(sides), height, squeeze=False)
         for (method, side), mine in rows.groupby(["method", "hemisphere"], sort=False):
             ranks = mine.set_index("region")["rank"]
@@ -378,7 +407,8 @@ def profiles(result: Comparison) -> Exhibits:
 
 
 def _beside_truth(rows: pd.DataFrame, label: str) -> Figure:
-    truth = rows.drop_duplicates([*PANEL, "measure"]).assign(method=TRUTH, value=lambda t: t.truth)
+    truth = rows.drop_duplicates([*PANEL, "measure"])
+    truth = truth.assign(method=TRUTH, value=truth.truth)
     return plots.scores(pd.concat([truth, rows]).round(14), "value", label, ["measure"], SIDE)
 
 
@@ -420,7 +450,8 @@ def _comparable(pairs: pd.DataFrame) -> pd.DataFrame:
     for *_, rows in parts(pairs, "family"):
         sides = rows.drop_duplicates([*SIDE, "method"]).method.value_counts()
         everywhere = list(sides.index[sides == len(rows.drop_duplicates(SIDE))])
-        kept += [select(rows, method=everywhere, other=everywhere)] * (len(everywhere) > 1)
+        if len(everywhere) > 1:
+            kept.append(select(rows, method=everywhere, other=everywhere))
     return pd.concat(kept)
 
 
@@ -491,27 +522,32 @@ def method_distances(result: Comparison) -> Exhibits:
         rows = fold_means(rows)
         yield Exhibit(
             f"distances-{slug}",
-            plots.method_pairs(rows, "distance"),
+            plots.method_pairs(rows, "distance", log=True),
             wide(rows, [*SIDE, "measure", "method"], ["other"], "distance").reset_index(),
-            f"**{title}: distances between the methods' templates,** averaged over folds. "
-            "Dark is alike; a light row is a method unlike all the rest.",
+            f"**{title}: distances between the methods' templates,** averaged over folds, on a "
+            "logarithmic scale. Dark is alike; a light row is a method unlike all the rest.",
             "Method by method heat maps of Hamming and Jaccard distance, per group and hemisphere.",
             "Figure 14" if rows.scaling.iloc[0] == AS_IS else "Figure 14, but scale-matched",
         )
 
 
 def which_method(result: Comparison, name: str = "which-method") -> Exhibits:
-    card = scorecard(result)
-    criteria = [CRITERIA[criterion] for criterion in result.criteria]
+    return quality_and_cost(scorecard(result), result.templates.study.unique(), name)
+
+
+def quality_and_cost(card: pd.DataFrame, studies: Iterable[str], name: str) -> Exhibits:
+    """A `scorecard` of these studies, as a figure."""
+    criteria = [CRITERIA[column] for column in card if column in CRITERIA]
     titles = {c.name: f"{c.title}, {c.scaling}: {c.unit}" for c in criteria}
-    higher = listing(c.title.lower() for c in criteria if c.higher_is_better)
+    higher = [c.title.lower() for c in criteria if c.higher_is_better]
+    exceptions = f", except in {listing(higher)}" if higher else ""
     yield Exhibit(
         name,
         plots.quality_and_cost(card.rename(columns=titles)),
         card,
-        f"**{text(*result.templates.study.unique())}: quality and cost.** Scores are averaged over "
-        "cohorts, groups and hemispheres, and cost is the median time of a fit on the machine "
-        f"that ran this. Further left is better{f', except in {higher}' * (higher != 'none')}.",
+        f"**{text(*studies)}: quality and cost.** Scores are averaged over cohorts, groups and "
+        "hemispheres, and cost is the typical time of a fit on the machine that made it. Further "
+        f"left is better{exceptions}.",
         "Each method's score on each criterion, and the time of one fit.",
         timed=True,
     )
@@ -527,6 +563,7 @@ ALL = [
     centeredness,
     close_contest,
     overlaps,
+    above_chance,
     top_regions,
     brains,
     profiles,

@@ -12,7 +12,7 @@ from cbtlib import __version__
 from cbtlib._runtime.output import write_csv
 from cbtlib.evaluation import CRITERIA, Comparison, verdicts
 from cbtlib.plots.style import freeze_layout
-from cbtlib.report import cohorts, exhibits, findings, paragraphs
+from cbtlib.report import cohorts, exhibits, findings, overview
 from cbtlib.report.prose import listing, text
 
 
@@ -35,10 +35,9 @@ def write(result: Comparison, folder: str | Path) -> None:
     lines.append("A panel is one group, or pair of groups, in one hemisphere.")
     for name in result.criteria:
         lines += [f"## {CRITERIA[name].title}", findings.about(result, name)]
-        lines += [findings.diffusion(result)] * (name == "centeredness")
     if claims.contests.any():
         lines += ["## The survey's claims", "They are spelt out in `tables/verdicts.csv`."]
-        lines.append(paragraphs.counts(claims))
+        lines.append(overview.by_verdict(claims))
     drawn = (exhibit for draw in exhibits.ALL for exhibit in draw(result))
     lines += ["## Figures and tables", *write_exhibits(drawn, folder)]
     Path(folder, "summary.md").write_text("\n\n".join(filter(None, lines)) + "\n", "utf-8")
@@ -65,9 +64,13 @@ def write_exhibits(drawn: Iterable[exhibits.Exhibit], folder: str | Path) -> lis
 
 
 def _studies(result: Comparison) -> str:
-    return "\n".join(
-        f"- **{text(study.name, study.hemisphere)}**{' (simulated data)' * study.simulated}: "
-        + listing(f"{n} in group {g}" for g, n in pd.Series(study.groups).value_counts().items())
-        + f"; {len(study.regions)} regions; views {listing(study.views)}."
-        for study in result.studies
-    )
+    lines = []
+    for study in result.studies:
+        simulated = " (simulated data)" if study.simulated else ""
+        sizes = pd.Series(study.groups).value_counts()
+        groups = listing(f"{size} in group {group}" for group, size in sizes.items())
+        lines.append(
+            f"- **{text(study.name, study.hemisphere)}**{simulated}: {groups}; "
+            f"{len(study.regions)} regions; views {listing(study.views)}."
+        )
+    return "\n".join(lines)

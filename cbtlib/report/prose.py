@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-import numpy as np
-
 from cbtlib import methods
 from cbtlib.plots.style import words
 
@@ -47,21 +45,9 @@ def in_sentence(method: str, origin: str = "") -> str:
     """A method's name inside a sentence. Our own methods are marked as ours."""
     if method in BASELINES:
         return f"the {method.lower()}"
-    return text(method) + " (ours)" * (origin == "ours")
-
-
-def share(count: int, total: int, unit: str) -> str:
-    """So many of a total.
-
-    Examples
-    --------
-    >>> from cbtlib.report.prose import share
-    >>> share(3, 4, "panel"), share(4, 4, "panel"), share(2, 2, "panel")
-    ('3 of 4 panels', 'all 4 panels', 'both panels')
-    """
-    if count < total:
-        return f"{count} of {total} {unit}{'s' * (total > 1)}"
-    return {1: f"the one {unit}", 2: f"both {unit}s"}.get(total, f"all {total} {unit}s")
+    if origin == "ours":
+        return f"{text(method)} (ours)"
+    return text(method)
 
 
 def p_text(p: float) -> str:
@@ -76,6 +62,21 @@ def p_text(p: float) -> str:
     return "< 0.0001" if p < 1e-4 else f"{p:.2g}"
 
 
+def stars(p: float) -> str:
+    """A p-value as it is marked in a figure.
+
+    Examples
+    --------
+    >>> from cbtlib.report.prose import stars
+    >>> stars(3e-9), stars(0.0312), stars(0.2)
+    ('***', '*', 'ns')
+    """
+    for limit, mark in [(1e-4, "***"), (0.01, "**"), (0.05, "*")]:
+        if p < limit:
+            return mark
+    return "ns"
+
+
 def span(values: Iterable[float], form: str = ".3g") -> str:
     """The range of some numbers.
 
@@ -86,17 +87,5 @@ def span(values: Iterable[float], form: str = ".3g") -> str:
     ('-1.0 to 0.5', '2.0')
     """
     numbers = list(values)
-    return " to ".join(dict.fromkeys(format(end(numbers), form) for end in (min, max)))
-
-
-def digits(values: Iterable[float], count: int) -> str:
-    """The range of some numbers, to so many significant digits and never with an exponent.
-
-    Examples
-    --------
-    >>> from cbtlib.report.prose import digits
-    >>> digits([1.234e-5, 1234], 2)
-    '0.000012 to 1200'
-    """
-    ends = span(values, f"z.{count}g").split(" to ")
-    return " to ".join(np.format_float_positional(float(end), trim="-") for end in ends)
+    low, high = format(min(numbers), form), format(max(numbers), form)
+    return low if low == high else f"{low} to {high}"

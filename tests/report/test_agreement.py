@@ -1,7 +1,6 @@
 """Sentences, verdicts and downloads name the same winners, and a reader can recompute them."""
 
 import io
-import re
 from dataclasses import replace
 
 import matplotlib.pyplot as plt
@@ -13,12 +12,10 @@ from scipy import stats
 
 import cbtlib
 from cbtlib import evaluation, methods, page
-from cbtlib.evaluation import PANEL, select
+from cbtlib.evaluation import claims, select
 from cbtlib.evaluation.claims import CLAIMS
-from cbtlib.evaluation.firmness import firmness
-from cbtlib.evaluation.summaries import scorecard
 from cbtlib.plots import plotted
-from cbtlib.report import exhibits, findings, paragraphs
+from cbtlib.report import exhibits, findings, overview
 
 SURVEY = ["SNF", "NAG-FS", "SM-netFusion", "SCA", "netNorm", "DGN"]
 
@@ -78,13 +75,11 @@ def places(*panels, origin="survey"):
 @pytest.mark.parametrize(
     ("panels", "sentence"),
     [
-        (["B", "B", "B"], "B comes first in all 3 panels."),
-        (["A", "B", "B"], "B comes first in 2 of 3 panels and A in 1."),
-        (["A", "BC"], "A comes first in 1 of 2 panels. The other is a tie between B and C."),
-        (["ABC", "ABC"], "none is clearly first: both panels are ties between them all."),
+        (["A", "B", "B"], "B comes first in 2 of 3 panels; A comes first in 1 of 3 panels."),
+        (["AB"], "first place is a tie in 1 of 1 panel, among A and B."),
         (
-            ["C", "AB", "AC"],
-            "C comes first in 1 of 3 panels. The other 2 are ties, with A always among those tied.",
+            ["A", "BC"],
+            "A comes first in 1 of 2 panels; first place is a tie in 1 of 2 panels, among B and C.",
         ),
     ],
 )
@@ -167,60 +162,57 @@ def holds(numbers, values):
     return np.isclose(values[:, None], numbers, rtol=1e-4, atol=1e-11).any(axis=1).all()
 
 
-def test_the_scorecard_and_the_advice_rest_on_the_same_standings(result):
-    card, advice = scorecard(result).set_index(["family", "method"]), findings.advice(result)
-    for name in ("centeredness", "biomarkers", "node_topology", "global_topology"):
-        table = evaluation.standings(result, name)
-        means = table.groupby(["family", "method"]).score.mean()
-        assert np.allclose(card[name], means[card.index])
-        assert findings.leaders(result, name) in advice
+def test_the_standings_are_in_order(result):
+    for exhibit in exhibits.rankings(result):
+        criterion = evaluation.CRITERIA[exhibit.numbers.criterion.iloc[0]]
+        assert list(exhibit.content.index.unique("family")) == ["single-view", "multi-view"]
+        for _, scores in exhibit.content.groupby("family").score:
+            assert list(scores) == sorted(scores, reverse=criterion.higher_is_better)
 
 
 def test_a_claim_holds_only_where_its_champion_stands_first(result):
-    verdicts = select(evaluation.verdicts(result), reading="as in the survey").set_index("claim")
+    verdicts = select(evaluation.verdicts(result), reading="as in the survey").set_index("label")
     assert {"holds", "does not hold"} <= set(verdicts.verdict)
     for claim in CLAIMS:
+        verdict = verdicts.verdict[claim.label]
+        if claim.is_pooled or verdict == claims.UNREPRODUCIBLE:
+            continue
         outcomes = set()
         for measure in claim.measures:
             where = {"measure": measure} if measure else {}
             table = evaluation.standings(result, claim.criterion, "as is", "survey", **where)
             outcomes |= set(select(table, family=claim.family, method=claim.champion).outcome)
-        verdict = verdicts.verdict[claim.number]
-        assert (verdict == "holds") == (outcomes == {"best"}), claim.number
-        assert verdict != "does not hold" or "behind" in outcomes, claim.number
+        assert verdict.startswith("holds") == (outcomes == {"best"}), claim.label
+        assert verdict != "does not hold" or "behind" in outcomes, claim.label
 
 
-def test_no_method_is_recommended_for_biomarkers_that_are_chance(result):
+@pytest.mark.parametrize(("level", "who"), [(0, "no method"), (40, "DGN (multi-view)")])
+def test_the_sentence_and_the_figure_test_chance_alike(result, level, who):
     resamples = result.overlap_resamples
-    noise = np.resize([3.0, -3, 2, -2, 0, 1], len(resamples))
-    for level, recommended in [(0, False), (40, True)]:
-        shifted = resamples.assign(above_chance=noise + level * (resamples.method == "DGN"))
-        changed = replace(result, frames=result.frames | {"overlap_resamples": shifted})
-        advice = findings.about(changed, "biomarkers")
-        assert ("recommends none" in advice, "only for DGN" in advice) == (
-            not recommended,
-            recommended,
-        )
+    noise = np.resize([3.0, -3, 2, -2, 0, 1, 4, -4, 1], len(resamples))
+    shifted = resamples.assign(above_chance=noise + level * (resamples.method == "DGN"))
+    changed = replace(result, frames=result.frames | {"overlap_resamples": shifted})
+    assert findings.about(changed, "biomarkers").endswith(f"clearly above chance for {who}.")
+    (exhibit,) = exhibits.above_chance(changed)
+    plt.close(exhibit.content)
+    assert list(exhibit.numbers.query("low > 0").method) == (["DGN"] if level else [])
 
 
-def test_the_headline_gives_the_baselines_lead_over_the_champion(result):
-    rows = select(result.centeredness, scaling="as is", family="multi-view")
-    means = evaluation.fold_means(rows).pivot_table("distance", PANEL, "method")
-    lead = page.span(100 * (1 - means["Geometric median"] / means.DGN), ".1f")
-    headline = findings.headline(result)
-    assert "DGN comes first in both comparisons" in headline
-    assert "the geometric median, comes closer than DGN" in headline
-    found = [float(x) for x in re.findall(r"\d+\.\d", headline)]
-    assert found == pytest.approx([float(x) for x in lead.split(" to ")], abs=0.1)
+def test_a_templates_distance_is_set_against_the_empty_networks(result):
+    (exhibit,) = overview.beside_the_mean(result, "name")
+    notes = {ax.get_xlabel() for ax in exhibit.content.axes}
+    plt.close(exhibit.content)
+    study = result.studies[0]
+    empty = np.linalg.norm(study.networks[study.groups == "A"], axis=(1, 2)).mean()
+    (row,) = select(exhibit.numbers, method="SCA").itertuples()
+    assert row.of_empty == pytest.approx(100 * row.distance / empty)
+    assert f"r = {row.correlation:.2f}\n{row.of_empty:.0f}% of empty" in notes
 
 
-def test_each_paragraph_gives_its_verdict_and_what_it_depends_on(result, monkeypatch):
-    monkeypatch.setattr("cbtlib.evaluation.firmness.OFFSETS", ())
-    verdicts, reruns = evaluation.verdicts(result), firmness(result)
-    assert reruns.moved.any()
-    for claim in CLAIMS:
-        paragraph = paragraphs.paragraph(claim, result, verdicts, reruns)
-        verdict = select(verdicts, claim=claim.number, reading="as in the survey").verdict.item()
-        assert f"the claim **{verdict}**" in paragraph and "nan" not in paragraph.split()
-        for choice, moved in select(reruns, claim=claim.number).groupby("choice").moved:
-            assert (f"**{choice}**" in paragraph) == moved.any()
+def test_only_a_reversed_verdict_gets_a_star(result):
+    reruns = pd.DataFrame({"label": ["1", "2"], "moved": True, "reversed": [False, True]})
+    reruns = reruns.assign(study="Simulated", choice="tuning")
+    (exhibit,) = overview.at_a_glance(evaluation.verdicts(result), reruns, "name")
+    starred = exhibit.content.index[exhibit.content.Simulated.str.endswith("*")]
+    assert list(starred) == ["2. SM-netFusion is the most centred"]
+    assert list(exhibit.numbers.reversed_by[:2]) == ["", "tuning"]

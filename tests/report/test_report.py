@@ -103,7 +103,7 @@ def test_a_newly_registered_criterion_needs_no_edit_here(tmp_path, monkeypatch):
     study = cbtlib.simulate(10, n_regions=8, n_views=1)
     report.write(cbtlib.compare(study, ["snf", "mean"], "peak"), tmp_path)
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
-    assert "## Peak" in summary and "the mean comes first in both panels" in summary
+    assert "## Peak" in summary and "the mean comes first in 2 of 2 panels" in summary
     assert "peak" in pd.read_csv(tmp_path / "figures/which-method.csv")
 
 
@@ -136,7 +136,7 @@ def test_a_method_with_no_rival_or_missing_from_a_panel_is_left_out_of_the_pairs
 
 def test_table_one_names_a_hemisphere_only_for_the_rows_that_it_describes():
     left, right = (cbtlib.simulate(5, n_regions=6, hemisphere=side) for side in ("lh", "rh"))
-    right = dataclasses.replace(right, ages=left.ages)
+    right = dataclasses.replace(right, participants=left.participants)
     assert "hemisphere" not in report.cohorts.table_one([left, right])
     table = report.cohorts.table_one([left, right[1:]])
     assert table[["subjects", "hemisphere"]].to_numpy().tolist() == [
