@@ -16,13 +16,17 @@
 seed = 0  # of the simulated example; the folds of the real cohorts are fixed
 
 # %%
+import textwrap
+
 import numpy as np
 import pandas as pd
 
 import cbtlib
-from cbtlib import page
-from cbtlib.evaluation import advice
-from cbtlib.report import beyond
+from cbtlib import metrics, page
+from cbtlib.arrays import views_first
+from cbtlib.evaluation import advice, purposes
+from cbtlib.evaluation.folds import folds_of
+from cbtlib.report import scoreboard
 
 # %% [markdown]
 # ## Four purposes
@@ -30,7 +34,7 @@ from cbtlib.report import beyond
 # | Purpose | You want | It is scored by |
 # |---|---|---|
 # | `typical` | a reference, or a picture of the group's usual weights | distance to new subjects |
-# | `efficiency` | a network to compute paths on, or to simulate | error in global efficiency |
+# | `efficiency` | a network to compute paths on | error in global efficiency |
 # | `regions` | to know which regions are central | divergence in strength, eigenvector centrality and betweenness |
 # | `density` | to count edges or neighbours | error in density |
 #
@@ -38,21 +42,30 @@ from cbtlib.report import beyond
 # cannot tell a difference from noise. Use a [group test](group_tests.ipynb).
 #
 # ## The table
+#
+# These are the contests of the earlier chapters, so their results are stored already.
 
-# %% tags=["hide-input"]
-cortex = [cbtlib.load(name, hemisphere="lh") for name in ("aomic", "abide", "qtim")]
-signed, positive = cbtlib.load("abide-fmri"), cbtlib.load("abide-fmri", negative="zero")
-signed, positive = (study[study.groups == "control"] for study in (signed, positive))
+# %%
+sources = ["aomic", "abide", "qtim"]
+cortex = [cbtlib.load(source, hemisphere="lh") for source in sources]
+signed = cbtlib.load("abide-fmri")
+signed = signed[signed.groups == "control"]
+positive = cbtlib.load("abide-fmri", negative="zero")
+positive = positive[positive.groups == "control"]
 mice = cbtlib.load("mice")
 mice = mice[np.isin(mice.groups, ["B6", "BTBR"])]
-results = [
-    cbtlib.compare(cortex, beyond.FOR_MORPHOLOGICAL, beyond.CRITERIA, settings=beyond.SETTINGS),
-    cbtlib.compare(signed, beyond.FOR_SIGNED, "centeredness"),
-    cbtlib.compare(positive, beyond.FOR_FUNCTIONAL, beyond.CRITERIA, settings=beyond.SETTINGS),
-    cbtlib.compare(mice, beyond.FOR_STRUCTURAL, beyond.CRITERIA, 4, settings=beyond.SETTINGS),
-]
-leaders = advice.tabulate(results)
 
+contests = [(study, "morphological", 5) for study in cortex]
+contests += [(signed, "signed", 5), (positive, "functional", 5)]
+contests += [(mice, "structural", 4)]
+results, everyone = [], {}
+for study, kind, n_folds in contests:
+    results.append(purposes.contest(study, purposes.ENTRANTS[kind], n_folds))
+    everyone |= purposes.ENTRANTS[kind]
+places = pd.concat(results, ignore_index=True)
+leaders = advice.tabulate(places, everyone)
+
+# %% tags=["hide-input"]
 followed = leaders[leaders.data != advice.FUSED].reset_index(drop=True)
 assert followed.equals(pd.read_csv(advice.FILE)), (
     "These results differ from the advice that the library gives. If they are right, run this "
@@ -72,23 +85,37 @@ page.table(
     caption="**Which template to use.** With several views, fit it to each view, unless the row says "
     "that they are fused. The counts are of comparisons on held-out subjects, one for each group.",
 )
-advised = leaders.drop_duplicates(["data", "purpose"])
-page.say(
-    f"Of the table's {len(advised)} rows, {sum(advised.origin == 'ours')} advise rank matching, "
-    f"{sum(advised.origin == 'baseline')} a baseline, {sum(advised.origin == 'literature')} a method "
-    f"from other papers, and {sum(advised.origin == 'survey') or 'none'} one of the survey's methods."
-)
+advised = leaders.drop_duplicates(["data", "purpose"]).set_index(["data", "purpose"]).method
+assert "survey" not in set(leaders.origin)
+assert set(advised.xs("typical", level="purpose").drop([advice.FUSED, "structural"])) == {"Mean"}
+assert set(advised["structural"]) == {"Consensus"}
+assert set(advised.xs("regions", level="purpose").drop("structural")) == {"Rank-matched, balanced"}
+assert advised["functional", "efficiency"] == "Fisher mean"
+in_fmri = scoreboard.scores(places[places.kind == "functional"]).efficiency
+assert np.allclose(in_fmri[["Fisher mean", "Rank-matched"]], [11, 5], atol=0.5)
 
 # %% [markdown]
+# For a picture of the group, take the plain mean of each view. For tractography, take the consensus,
+# which ties with the best for every purpose. Elsewhere, when the regions' centralities matter, take
+# balanced rank matching. None of the survey's methods leads, or ties for the lead, in any row.
+#
 # **How a row is decided.** In each comparison, a method is *tied* with the best unless it trails by
-# more than a 95 % interval allows. The row lists the methods that are best or tied most often, and
-# advises the one with the best mean rank. The rows for unknown data give each kind an equal say.
-# Templates are judged as they come, with no rescaling, since that is how you would get them.
+# more than a 95 % interval allows. The row lists the methods that are best or tied most often. If some of
+# them are listed for every purpose, we advise one of those, so that one template serves a whole study.
+# Among the methods left we advise the simplest, because it is the easiest to explain and to check:
+#
+# 1. a formula for one edge at a time (mean, median, Fisher mean);
+# 2. a choice of edges (consensus);
+# 3. a rule that needs all edges at once (geometric median, rank matching, balanced rank matching).
+#
+# The rows for unknown data give each kind an equal say. Templates are judged as they come, with no
+# rescaling, since that is how you would get them.
 #
 # **How far to trust it.**
 #
 # - The functional rows rest on one scanner, and the structural rows on sixteen mice. A tie there often
-#   means too little evidence, and not equal merit.
+#   means too little evidence, and not equal merit. The Fisher mean is advised for `efficiency` with an
+#   error of 11 %, because five folds cannot tell that from rank matching's 5 %.
 # - For functional networks, only `typical` was also tested with negative weights kept.
 # - DGN and cMGI-Net entered only the fused rows. On the connectomes they had one split each, in their
 #   chapters. The morphological rows that keep views apart compare only averages and rank matching.
@@ -97,16 +124,90 @@ page.say(
 # - The winner of a row was picked on the scores that it reports. With a cohort of your own, run
 #   [the comparison](own_cohort.ipynb) on it.
 #
+# ## Three cautions
+#
+# **Consensus favours short edges,** because tractography finds them most reliably. None of our four
+# scores looks at length. If long connections matter to you, give the regions' coordinates to
+# [the length rule](structural.ipynb).
+#
+# **For a number, you need no template.** To know a group's global efficiency, compute each subject's and
+# average them. We score that on the same folds, beside the template with the least error.
+
+
+# %%
+def error_of_averaging(study, n_folds):
+    """Per cent error of the training subjects' mean efficiency."""
+    efficiency = metrics.global_efficiency(views_first(study.networks))
+    errors = []
+    for fold in folds_of(study, n_folds, random_state=0)[:-1]:
+        for group in np.unique(study.groups):
+            members = np.flatnonzero(study.groups == group)
+            part = fold.within(members, slice(None))
+            guess = efficiency[part.training.subjects].mean(axis=0)
+            truth = efficiency[part.held_out.subjects].mean(axis=0)
+            errors.append(np.abs(guess - truth).mean() / truth.mean())
+    return 100 * np.mean(errors)
+
+
+unfused = places[places.family != "multi-view"]
+of_templates = scoreboard.scores(unfused, by=["study"]).efficiency
+errors = of_templates.groupby("study", sort=False).min().to_frame("Template")
+for study, kind, n_folds in contests:
+    if kind != "signed":
+        errors.loc[study.name, "Average"] = error_of_averaging(study, n_folds)
+
+# %% tags=["hide-input"]
+page.table(
+    errors.round(1)
+    .set_axis(["Best template", "Average of subjects"], axis=1)
+    .rename_axis("Cohort"),
+    "advice-efficiency",
+    caption="**Error in global efficiency on held-out subjects, %.** The best template was picked on "
+    "these very scores, which favours it.",
+)
+assert (errors.Average - errors.Template).abs().max() < 0.5
+
+# %% [markdown]
+# On every cohort the plain average is within half a point of the best template. So `efficiency` is a
+# purpose only if you need the *network*, for instance to find which paths it takes.
+#
+# **Do not simulate signals from a functional template without checking it.** Signals can have a given
+# matrix of correlations only if it has no negative eigenvalue. Put back the diagonal of ones, and look.
+
+# %%
+least = pd.DataFrame()
+for name, study in {"Signs kept": signed, "Negatives zeroed": positive}.items():
+    for purpose in advice.PURPOSES:
+        estimator = advice.recommend(study, purpose).estimator
+        template = estimator.fit(study.networks).template_
+        eigenvalues = np.linalg.eigvalsh(template + np.eye(len(template)))
+        least.loc[purpose, name] = eigenvalues.min()
+
+# %% tags=["hide-input"]
+page.table(
+    least.round(2).rename(index=str.capitalize).rename_axis("Purpose"),
+    "advice-eigenvalues",
+    caption="**The least eigenvalue of each advised template,** for ABIDE's functional networks.",
+)
+assert (least.loc[["typical", "efficiency"]] > 0).all(axis=None)
+assert (least.loc[["regions", "density"]] < -0.3).all(axis=None)
+
+# %% [markdown]
+# The two means pass here. Rank matching and consensus do not, so no signals could have their
+# correlations. Of these, only the plain mean of correlations with their signs kept is sure to pass on any cohort,
+# because an average of valid matrices is valid.
+#
 # ## Following the advice
 #
 # `recommend` looks up a study's kind, and returns the estimator with its reason. `cbtlib fit` does the
-# same when it is given no `--method`.
+# same when it is given no `--method`. The reason ends with the options that repeat the choice, which will
+# still hold if a later edition advises otherwise.
 
 # %%
 study = cbtlib.simulate(n_subjects=20, random_state=seed)
 estimator, reason = advice.recommend(study, purpose="efficiency")
 template = estimator.fit(study.networks).template_
-page.say(f"**{estimator.label}**, of shape {template.shape}. {reason}")
+print(textwrap.fill(reason, 80, break_on_hyphens=False))
 
 # %% [markdown]
 # ## Exercise
@@ -116,7 +217,7 @@ page.say(f"**{estimator.label}**, of shape {template.shape}. {reason}")
 # you tell them?
 
 # %% tags=["solution"]
-score = beyond.scores(results[-1])
+score = scoreboard.scores(places[places.kind == "structural"])
 better = advice.recommend(mice, purpose="density").estimator.label
 page.say(
     "Distance hardly notices faint edges, but a count of neighbours gives them full weight. In the "

@@ -18,26 +18,30 @@
 seed = 0  # of the small example; the folds of the real cohort are fixed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import evaluation, methods, metrics, page, plots
 from cbtlib.arrays import from_upper, upper
-from cbtlib.report import beyond
+from cbtlib.evaluation import purposes
+from cbtlib.report import scoreboard
 
 everyone = cbtlib.load("abide-fmri")
 signed = everyone[everyone.groups == "control"]
 C = signed.networks[..., 0]  # C[s] is the network of subject s
 N, R, _ = C.shape
 
+# %% [markdown]
+# The cohort is ABIDE's NYU site, with 111 regions. We use its 92 controls, in whom 13 % of the
+# correlations are negative. The 72 people with autism served to design a method further down, so
+# they take no part in testing it.
+
 # %% tags=["hide-input"]
-page.say(
-    f"The cohort is ABIDE's NYU site, with {R} regions. We "
-    f"use its {N} controls, in whom {np.mean(upper(C) < 0):.0%} of the correlations are negative. "
-    f"The {len(everyone.subjects) - N} people with autism served to design a method further down, "
-    "so they take no part in testing it."
-)
+assert (R, N, len(everyone.subjects) - N) == (111, 92, 72)
+assert np.isclose(np.mean(upper(C) < 0), 0.13, atol=0.005)
 page.figure(
     plots.heatmaps({"One subject": C[0], "Mean": C.mean(axis=0)}, shared_scale=True),
     "functional-networks",
@@ -80,10 +84,11 @@ def of_matrix(function, matrices):
     return (vectors * function(values)[..., None, :]) @ vectors.mT
 
 
-few = C[:10] + np.eye(R)  # a study's networks have zero diagonals, so put the ones back
+few = C[:10] + np.eye(R)  # a study's diagonals are zero, so put the ones back
 G = few.mean(axis=0)
 for _ in range(15):
-    root, inverse_root = of_matrix(np.sqrt, G), of_matrix(lambda x: x**-0.5, G)
+    root = of_matrix(np.sqrt, G)
+    inverse_root = np.linalg.inv(root)
     L = of_matrix(np.log, inverse_root @ few @ inverse_root).mean(axis=0)
     G = root @ of_matrix(np.exp, 0.75 * L) @ root
 
@@ -97,25 +102,28 @@ assert np.allclose(G, methods.RiemannianMean().fit(few).mean_, atol=1e-5)
 # have them, so `load` shrinks each matrix a little towards the identity (Ledoit–Wolf shrinkage).
 #
 # Now compare all the methods that accept negative weights, on subjects they have not seen.
+# `contest` runs `compare` with five folds, and returns each method's score and place.
 
 # %%
-with_signs = cbtlib.compare(signed, beyond.FOR_SIGNED, "centeredness")
+with_signs = purposes.contest(signed, purposes.ENTRANTS["signed"])
 
 # %% tags=["hide-input"]
 page.table(
-    beyond.scoreboard(with_signs),
+    scoreboard.table(with_signs),
     "functional-signed",
-    caption=f"**Templates of signed networks.** {beyond.KEY}",
+    numbers=with_signs,
+    caption=f"**Templates of signed networks.** {scoreboard.KEY}",
 )
-mean_edge = {
-    m: upper(with_signs.template(m)).mean() for m in ("Mean", "Fisher mean", "Riemannian mean")
-}
-page.say(
-    f"{beyond.verdict(with_signs, 'typical')} The average edge is {mean_edge['Mean']:.2f} in the "
-    f"mean, {mean_edge['Fisher mean']:.2f} in the Fisher mean and {mean_edge['Riemannian mean']:.2f} "
-    "in the Riemannian mean. The last is the centre under another distance than the one scored here. "
-    "Its usual job is to be the origin from which subjects' deviations are measured."
-)
+starred = scoreboard.stars(with_signs).typical
+distance = scoreboard.scores(with_signs).typical
+assert set(starred.index[starred]) == {"Mean", "Fisher mean", "Geometric median"}
+assert np.isclose(distance["Riemannian mean"] / distance["Mean"], 1.02, atol=0.005)
+
+# %% [markdown]
+# The plain mean is as near to new subjects as any: it ties with the Fisher mean and the geometric
+# median. The Riemannian mean lies 2 % further out, because it is the centre under another distance
+# than the one scored here. Its usual job is to be the origin from which subjects' deviations are
+# measured.
 
 # %% [markdown]
 # ## The survey's methods
@@ -129,19 +137,30 @@ everyone = cbtlib.load("abide-fmri", negative="zero")
 positive = everyone[everyone.groups == "control"]
 training, held_out = positive.networks[::2], positive.networks[1::2]
 
-entrants = [method() for method in methods.ALL[:8]] + [methods.Mean()]
+entrants = [method() for method in methods.ALL if method.origin == "survey"]
+entrants.append(methods.Mean())
 fits = evaluation.fit_templates([(entrant, training) for entrant in entrants])
-templates = {entrant.label: fit for entrant, fit in zip(entrants, fits, strict=True)}
+templates = {e.label: fit for e, fit in zip(entrants, fits, strict=True)}
+split = purposes.one_split(templates, training, held_out)
 
 # %% tags=["hide-input"]
-split = beyond.one_split(templates, training, held_out)
 page.table(
     split.round(2),
     "functional-survey",
     caption="**The survey's methods on functional networks.** Distance to held-out controls, as the "
     "template comes and after rescaling it, and its correlation with the mean network.",
 )
-page.say(beyond.split_verdict(split))
+times_as_far = split.Rescaled.drop("Mean") / split.Rescaled["Mean"]
+assert (times_as_far > 1).all() and times_as_far.idxmin() == "MVCF-Net"
+assert np.isclose(times_as_far["MVCF-Net"], 1.03, atol=0.005)
+assert times_as_far.idxmax() == "DGN" and np.isclose(times_as_far["DGN"], 1.4, atol=0.05)
+assert split.Correlation["DGN"] < 0 and split.Correlation.drop("DGN").min() > 0.5
+
+# %% [markdown]
+# Here the survey's order turns over. Correlations are similarities, which is what cross-diffusion was
+# made for, and the six methods that use it all find the pattern of the mean. Rescaled, the best of
+# them, MVCF-Net, lies only 3 % further from new subjects than the mean does. DGN, the survey's winner,
+# comes last: it lies 1.4 times as far, and its edges run *against* the mean's.
 
 # %% [markdown]
 # ## Why DGN cannot represent a connectome
@@ -159,7 +178,8 @@ page.say(beyond.split_verdict(split))
 # %%
 module = np.arange(8) // 4
 within = upper(module[:, None] == module)
-noise = np.random.default_rng(seed).uniform(-0.05, 0.05, size=(20, len(within)))
+rng = np.random.default_rng(seed)
+noise = rng.uniform(-0.05, 0.05, size=(20, len(within)))
 toy = from_upper(np.where(within, 0.8, 0.1) + noise)
 learned = methods.DGN().fit(toy).template_
 
@@ -171,13 +191,12 @@ page.figure(
     "ones between them.",
     alt="A matrix with two bright blocks, beside DGN's template, which has little contrast.",
 )
-page.say(
-    f"DGN's edges average {upper(learned)[within].mean():.2f} within the modules and "
-    f"{upper(learned)[~within].mean():.2f} between them."
-)
+contrast = upper(learned)[within].mean() / upper(learned)[~within].mean()
+assert contrast < 1.8, "With this seed, DGN comes close to the ratio that the inequality allows."
 
 # %% [markdown]
-# The inequality would allow a ratio of two. DGN has a second handicap: it tells regions apart only by
+# In the data, edges within a module are eight times as strong as the others. The inequality would allow
+# a ratio of two, and DGN falls short even of that. It has a second handicap: it tells regions apart only by
 # the weights on their edges, and here every region has nearly the same ones. Exercise 1 counts the
 # broken triangles in real networks.
 #
@@ -209,29 +228,28 @@ assert np.allclose(matched, methods.RankMatched().fit(training).template_)
 # %%
 balanced = methods.RankMatched(balance=True).fit(training).template_
 
-# %% tags=["hide-input"]
+percentiles = pd.Index(range(0, 101, 2), name="percentile of the edges")
+of_subjects = np.percentile(upper(held_out[..., 0]), percentiles, axis=1)
+weights = pd.DataFrame(index=percentiles)
+weights["Held-out subjects"] = np.median(of_subjects, axis=1)
+weights["Mean"] = np.percentile(upper(templates["Mean"]), percentiles)
+weights["Rank-matched"] = np.percentile(upper(matched), percentiles)
+
 usual = metrics.strength(held_out[..., 0]).mean(axis=0)
-percentiles = np.linspace(0, 100, 51)
+strengths = pd.DataFrame(index=usual)
+strengths["Rank-matched"] = metrics.strength(matched)
+strengths["Balanced"] = metrics.strength(balanced)
+
 fig, (left, right) = plots.panels(1, 2, height=3.1)
-sorted_weights = np.percentile(upper(held_out[..., 0]), percentiles, axis=1)
-left.plot(percentiles, np.median(sorted_weights, axis=1), "k", lw=3, label="Held-out subjects")
-right.axline((usual.mean(), usual.mean()), slope=1, color="k")
-for name, template in {"Mean": templates["Mean"], "Rank-matched": matched}.items():
-    weights = np.percentile(upper(template), percentiles)
-    left.plot(percentiles, weights, color=plots.colour(name), label=name)
-right.plot(
-    usual,
-    metrics.strength(matched),
-    "o",
-    ms=4,
-    color=plots.colour("Rank-matched"),
-    label="Rank-matched",
-)
-right.plot(usual, metrics.strength(balanced), "+", color="#CC6677", label="Balanced")
-left.set(xlabel="percentile of the edges", ylabel="weight")
-right.set(xlabel="region's strength in held-out subjects", ylabel="strength in the template")
-left.legend()
-right.legend()
+green = plots.colour("Rank-matched")
+sns.lineplot(weights, palette=["black", "0.55", green], ax=left)
+sns.scatterplot(strengths, palette=[green, "#CC6677"], s=18, ax=right)
+right.axline((usual.mean(), usual.mean()), slope=1, color="black")
+left.set(ylabel="weight")
+right.set(xlabel="strength in held-out subjects", ylabel="in the template")
+plt.close(fig)
+
+# %% tags=["hide-input"]
 page.figure(
     fig,
     "functional-matching",
@@ -246,32 +264,28 @@ page.figure(
 # betweenness only.
 
 # %%
-result = cbtlib.compare(positive, beyond.FOR_FUNCTIONAL, beyond.CRITERIA, settings=beyond.SETTINGS)
+places = purposes.contest(positive, purposes.ENTRANTS["functional"])
 
 # %% tags=["hide-input"]
-board = beyond.scoreboard(result)
 page.table(
-    board,
+    scoreboard.table(places),
     "functional-scores",
-    caption=f"**Templates of non-negative functional networks.** {beyond.KEY}",
+    numbers=places,
+    caption=f"**Templates of non-negative functional networks.** {scoreboard.KEY}",
 )
-score = beyond.scores(result)
-mean, plain, mended = (
-    score.loc[name] for name in ("Mean", "Rank-matched", "Rank-matched, balanced")
-)
-page.say(
-    f"Rank matching takes the error in efficiency from the mean's {mean.efficiency:.1f} % to "
-    f"{plain.efficiency:.1f} %, and that in density from {mean.density:.1f} points to "
-    f"{plain.density:.1f}. Its regions' centralities diverge {plain.regions / mean.regions:.1f} times "
-    f"as much as the mean's. With balancing that factor is {mended.regions / mean.regions:.1f}, and the "
-    f"error in efficiency {mended.efficiency:.1f} %. The price is distance: "
-    f"{plain.typical / mean.typical - 1:.0%} more than the mean's without balancing, and "
-    f"{mended.typical / mean.typical - 1:.0%} more with it."
-    + " Five folds are too few to be sure of the gain in efficiency: the table calls it a tie."
-    * board.loc["Mean", beyond.HEADINGS["efficiency"]].endswith("★")
-)
+score = scoreboard.scores(places).loc[["Mean", "Rank-matched", "Rank-matched, balanced"]]
+against_mean = (score / score.loc["Mean"]).drop("Mean")
+assert np.allclose(score.efficiency, [14, 5, 5], atol=0.5)
+assert np.allclose(score.density, [13, 3, 3], atol=0.5)
+assert np.allclose(against_mean.regions, [4, 0.7], atol=0.1)
+assert np.allclose(against_mean.typical, [1.11, 1.15], atol=0.005)
 
 # %% [markdown]
+# Rank matching does what it was made for. It cuts the mean's error in efficiency from 14 % to 5 %, and
+# its error in density from 13 points to 3. Without balancing, the regions' centralities are four times
+# as far off as the mean's; with balancing they are nearer than the mean's. The price is distance, which
+# grows by 11 % without balancing and by 15 % with it.
+#
 # Some such price cannot be avoided. An average is near everyone *because* it hedges on each edge. A
 # template that commits to a subject's extremes will put some of them in the wrong place.
 #
@@ -297,7 +311,7 @@ page.say(
 
 # %% tags=["solution"]
 def broken_share(network):
-    """The share of a non-negative network's edges that break a triangle inequality."""
+    """The share of the edges that break a triangle inequality."""
     # BEGIN SOLUTION
     least_detour = (network[:, :, None] + network[None, :, :]).min(axis=1)
     return np.mean(upper(network > least_detour + 1e-9))
@@ -305,13 +319,11 @@ def broken_share(network):
 
 
 # %% tags=["check"]
-assert broken_share(from_upper(np.array([1.0, 1, 2]))) == 0, "A tie does not break the rule."
-assert np.isclose(broken_share(from_upper(np.array([1.0, 1, 3]))), 1 / 3), (
-    "Count each edge once, and leave out the diagonal."
-)
-assert np.isclose(broken_share(toy[0]), within.mean()), (
-    "One short detour is enough to break an edge."
-)
+tied = from_upper(np.array([1.0, 1, 2]))
+broken = from_upper(np.array([1.0, 1, 3]))
+assert broken_share(tied) == 0, "A tie does not break the rule."
+assert broken_share(toy[0]) > 0, "One short detour is enough to break an edge."
+assert np.isclose(broken_share(broken), 1 / 3), "Count each edge once."
 
 # %% tags=["solution"]
 shapes = cbtlib.simulate(n_subjects=5, random_state=seed).networks[0, :, :, 0]

@@ -18,12 +18,14 @@
 seed = 0
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import methods, page, plots
-from cbtlib.arrays import distances_to
+from cbtlib.arrays import distances_to, views_first
 from cbtlib.evaluation import fit_templates
 
 study = cbtlib.simulate(n_subjects=(64, 0), random_state=seed)
@@ -31,7 +33,8 @@ networks, held_out = study.networks[:24], study.networks[24:]
 N, R, _, V = networks.shape
 
 fitted = methods.MGNNet().fit(networks)
-T, dgn = fitted.template_, methods.DGN().fit(networks).template_
+T = fitted.template_
+(dgn,) = fit_templates([(methods.DGN(), networks)])
 mean_network = networks.mean(axis=(0, 3))
 
 # %% [markdown]
@@ -79,7 +82,8 @@ def profile(network):
 
 def view_profiles(subjects):
     """(subjects, regions, regions, views) to (views, regions)."""
-    return np.array([profile(subjects[..., v].mean(axis=0)) for v in range(subjects.shape[3])])
+    view_means = views_first(subjects).mean(axis=0)
+    return np.array([profile(mean) for mean in view_means])
 
 
 q = view_profiles(networks)
@@ -118,12 +122,15 @@ def divergence(p, q):
     return ((p - q) * np.log2(p / q)).sum()
 
 
-page.say(
-    f"On the training subjects, the divergence is {divergence(profile(dgn), q):.3f} bits for DGN's "
-    f"template and {divergence(profile(T), q):.3f} for MGN-Net's."
-)
+before, after = divergence(profile(dgn), q), divergence(profile(T), q)
+print(f"DGN: {before:.3f} bits. MGN-Net: {after:.3f} bits.")
+
+# %% tags=["hide-input"]
+assert after < before, "With this seed, MGN-Net's profile is no better than DGN's."
 
 # %% [markdown]
+# MGN-Net's template has the smaller divergence on the training subjects, as it was trained to.
+#
 # ## Step 3: train on both
 #
 # Let $D_s$ be DGN's weighted distance $\lVert T_s - A_{s'v} \rVert_F / \mu_v$, averaged over the views
@@ -137,13 +144,14 @@ page.say(
 # %%
 everyone = methods.MGNNet(n_samples=N, max_epochs=5).fit(networks)
 mu = networks.sum(axis=(0, 1, 2)) / (N * R * (R - 1))
-T_s = np.abs(everyone.embeddings_[:, :, None] - everyone.embeddings_[:, None]).sum(axis=-1)
+Z = everyone.embeddings_  # a point for each subject and region
+T_s = np.abs(Z[:, :, None] - Z[:, None]).sum(axis=-1)
 D = np.mean([distances_to(M, networks) / mu for M in T_s])
 K = np.mean([divergence(profile(M), q) for M in T_s])
 
 library = everyone.loss_history_[everyone.best_epoch_] / (N * V)
 assert np.isclose(D + 25 * K, library), "The losses differ."
-page.say(f"By hand, $L = {D:.1f} + 25 \\times {K:.2f} = {library:.1f}$, as in the library.")
+print(f"By hand: {D + 25 * K:.2f}. In the library: {library:.2f}.")
 
 # %% [markdown]
 # ## What $\beta$ does
@@ -153,7 +161,8 @@ page.say(f"By hand, $L = {D:.1f} + 25 \\times {K:.2f} = {library:.1f}$, as in th
 
 # %%
 settings = [(beta, state) for beta in (0, 5, 25, 100, 400) for state in (0, 1)]
-templates = fit_templates([(methods.MGNNet(beta=b, random_state=s), networks) for b, s in settings])
+models = [methods.MGNNet(beta=b, random_state=s) for b, s in settings]
+templates = fit_templates([(model, networks) for model in models])
 
 
 def scores(template):
@@ -163,32 +172,37 @@ def scores(template):
     }
 
 
-sweep = pd.DataFrame(settings, columns=["beta", "seed"]).join(pd.DataFrame(map(scores, templates)))
+sweep = pd.DataFrame(settings, columns=["beta", "seed"])
+sweep = sweep.join(pd.DataFrame([scores(t) for t in templates]))
+
+fig, axes = plots.panels(1, 2)
+colour = plots.colour("MGN-Net")
+for ax, name in zip(axes, ["distance", "divergence"], strict=True):
+    sns.stripplot(sweep, x="beta", y=name, color=colour, jitter=False, ax=ax)
+    ax.axhline(scores(mean_network)[name], color="grey", linestyle=":")
+    ax.set(xlabel=r"$\beta$", ylabel=f"held-out {name}")
+plt.close(fig)
 
 # %% tags=["hide-input"]
-by_beta, reference = sweep.groupby("beta").mean(), scores(mean_network)
-fig, axes = plots.panels(1, 2)
-for ax, (name, value) in zip(axes, reference.items(), strict=True):
-    ax.plot(sweep.beta.astype(str), sweep[name], "o", color=plots.colour("MGN-Net"), ms=4)
-    ax.axhline(value, color=plots.colour("Mean"), linestyle=":")
-    ax.set(xlabel=r"$\beta$", ylabel=f"held-out {name}" + " (bits)" * (name == "divergence"))
 page.figure(
     fig,
     "mgnnet-beta",
     numbers=sweep,
     caption="**The price of a better profile.** Each point is one training on simulated subjects, and "
-    "the dotted lines mark the mean network. Lower is better in both panels.",
+    "the dotted lines mark the mean network. Divergence is in bits, and lower is better in both panels.",
     alt="As beta grows, the held-out distance rises slowly and the divergence falls and levels off.",
 )
+by_beta = sweep.groupby("beta").mean()
 change = by_beta / by_beta.loc[0] - 1
-assert change.divergence[25] < 0 < change.distance[400], "With this seed there is no trade-off."
-page.say(
-    f"Against $\\beta = 0$, the default lowers the divergence by {-change.divergence[25]:.0%} and changes "
-    f"the distance by {change.distance[25]:+.1%}. At $\\beta = 400$ the divergence is "
-    f"{-change.divergence[400]:.0%} lower, and the distance {change.distance[400]:.1%} higher."
-)
+another_seed = "This seed gives another trade-off than the text describes."
+assert -0.2 < change.divergence[25] < -0.05 and change.distance[25] < 0.025, another_seed
+assert change.divergence[25] - change.divergence[400] < 0.05, another_seed
+assert change.distance[400] > change.distance[25], another_seed
 
 # %% [markdown]
+# The default is a good bargain. Against $\beta = 0$, it lowers the divergence by about a tenth, for
+# about 1 % more distance. Beyond it the divergence hardly falls, while the distance goes on rising.
+#
 # ## Cost
 #
 # Row sums are cheap beside the filters, so an epoch costs about what DGN's does.
@@ -199,12 +213,16 @@ page.say(
 # views have a common scale, the mean network's profile is the mean of the $q_v$.
 
 # %%
-page.say(
-    f"The mean network's held-out divergence is {scores(mean_network)['divergence']:.3f} bits, with no "
-    f"training. MGN-Net's is {scores(T)['divergence']:.3f}, and DGN's {scores(dgn)['divergence']:.3f}."
-)
+rivals = {"Mean": mean_network, "MGN-Net": T, "DGN": dgn}
+unseen = {name: scores(rival)["divergence"] for name, rival in rivals.items()}
+print(pd.Series(unseen).round(3).to_string())
+
+# %% tags=["hide-input"]
+assert unseen["Mean"] < 1.01 * unseen["MGN-Net"] < unseen["DGN"], another_seed
 
 # %% [markdown]
+# On held-out subjects the mean network, with no training, has as good a profile as MGN-Net.
+#
 # Strength is also only one side of topology: the term says nothing about paths or communities. And
 # every $T_s$ is still a table of distances between points, so MGN-Net shares DGN's limits. It cannot
 # tell [mirror images](dgn.ipynb) apart, and it cannot represent a [connectome](structural.ipynb).
@@ -254,27 +272,33 @@ page.say(
 )
 
 # %% [markdown]
-# **Exercise 2 (build it).** Show how little a profile pins down. Build a network with the mean
-# network's strengths in which the edge between regions 1 and 2 is zero. You need to change only the
+# **Exercise 2 (build it).** Show how little a profile pins down. Write `rewire(network)`: a copy with
+# the same strengths, in which the edge between regions 1 and 2 is zero. You need to change only the
 # edges among regions 1 to 4. (Their rows in Python are 0 to 3.)
 
+
 # %% tags=["solution"]
-rewired = mean_network.copy()
-# BEGIN SOLUTION
-moved = mean_network[0, 1]
-for i, j, sign in [(0, 1, -1), (1, 2, 1), (2, 3, -1), (3, 0, 1)]:
-    rewired[i, j] = rewired[j, i] = mean_network[i, j] + sign * moved
-# END SOLUTION
+def rewire(network):
+    """The same strengths, with no edge between the first two regions."""
+    # BEGIN SOLUTION
+    changed = network.copy()
+    for i, j, sign in [(0, 1, -1), (1, 2, 1), (2, 3, -1), (3, 0, 1)]:
+        changed[i, j] = changed[j, i] = network[i, j] + sign * network[0, 1]
+    return changed
+    # END SOLUTION
+
 
 # %% tags=["check"]
+rewired = rewire(mean_network)
 assert np.isclose(rewired[0, 1], 0), "Regions 1 and 2 are still joined."
 assert np.allclose(rewired, rewired.T), "A network must be symmetric."
 assert not rewired.diagonal().any(), "The diagonal holds no edges."
 assert np.allclose(rewired.sum(axis=1), mean_network.sum(axis=1)), (
-    "Some region's strength has changed. What one of its edges loses, another must gain."
+    "A strength has changed. What one edge loses, another must gain."
 )
 
 # %% tags=["solution"]
+rewired = rewire(mean_network)
 page.say(
     "Go round the four regions, and in turn take weight from one edge and give it to the next. Every "
     f"strength is kept, so the divergence stays at {scores(rewired)['divergence']:.3f}. The edge between "
@@ -284,7 +308,7 @@ page.say(
 
 # %% [markdown]
 # **Exercise 3 (find the floor).** The views' profiles differ, so no template reaches a divergence of
-# zero. Find the profile with the least `divergence` from `q`. You can use `scipy.optimize.minimize` on
+# zero. Find the profile `best` with the least `divergence` from `q`. You can use `scipy.optimize.minimize` on
 # free scores, with a softmax to make them a distribution. How much of the possible gain over DGN does
 # MGN-Net take?
 
@@ -292,17 +316,19 @@ page.say(
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-best = softmax(minimize(lambda x: divergence(softmax(x), q), np.zeros(R)).x)  # SOLUTION
+found = minimize(lambda x: divergence(softmax(x), q), np.zeros(R))  # SOLUTION
+best = softmax(found.x)  # SOLUTION
 
 # %% tags=["check"]
 assert np.shape(best) == (R,), "`best` should hold one share for each region."
-assert best.min() > 0 and np.isclose(best.sum(), 1), "The shares must be positive and sum to one."
+assert best.min() > 0, "The shares must be positive."
+assert np.isclose(best.sum(), 1), "The shares must sum to one."
 assert np.ptp((np.log(best / q) - q / best).sum(axis=0)) < 0.01, (
-    "Moving a little strength between two regions would still lower the divergence."
+    "Moving a little strength between two regions would still help."
 )
 
 # %% tags=["solution"]
-floor, before, after = (divergence(p, q) for p in (best, profile(dgn), profile(T)))
+floor = divergence(best, q)
 page.say(
     f"The floor is {floor:.3f} bits, and it comes from the views' disagreement alone. DGN is at "
     f"{before:.3f} and MGN-Net at {after:.3f}, so MGN-Net takes {(before - after) / (before - floor):.0%} "

@@ -19,56 +19,57 @@
 seed = 0  # of the simulated example; the folds of the real cohort are fixed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.spatial.distance import pdist
 
 import cbtlib
 from cbtlib import evaluation, methods, page, plots
 from cbtlib.arrays import from_upper, upper
-from cbtlib.evaluation.advice import credited
-from cbtlib.report import beyond
+from cbtlib.evaluation import purposes
+from cbtlib.report import scoreboard
 
 mice = cbtlib.load("mice")
 study = mice[np.isin(mice.groups, ["B6", "BTBR"])]
-strains = {name: study.networks[study.groups == name] for name in ("B6", "BTBR")}
+strains = {s: study.networks[study.groups == s] for s in ("B6", "BTBR")}
 edges = upper(strains["B6"][..., 0])  # a row for each mouse
 
 # %% tags=["hide-input"]
-page.say(
-    f"The cohort has {len(edges)} mice from each of four strains, with "
-    f"{len(mice.regions)} regions: the left half of the brain, then the right. We use the common "
-    "laboratory strain B6, and BTBR, which is born without a corpus callosum, the main bridge between "
-    "the halves. The other two strains served to design the rank-matched template."
-)
+assert pd.Series(mice.groups).value_counts().tolist() == [8] * 4 and len(mice.regions) == 332
 
 # %% [markdown]
+# The cohort has 8 mice from each of four strains, with 332 regions: the left half of the brain, then
+# the right. We use the common laboratory strain B6, and BTBR, which is born without a corpus callosum,
+# the main bridge between the halves. The other two strains served to design the rank-matched template.
+#
 # ## The mean is too dense
 #
 # A network's *density* is the share of region pairs that have an edge. The mean has an edge wherever
 # *any* subject has one, so its density can only grow as subjects are added.
 
 # %%
-density = pd.DataFrame(
-    [
-        {
-            "mice": n,
-            "Mean": np.mean(edges[:n].mean(axis=0) > 0),
-            "Typical mouse": np.median(np.mean(edges[:n] > 0, axis=1)),
-        }
-        for n in range(1, len(edges) + 1)
-    ]
-)
+has_edge = edges > 0
+density = pd.DataFrame(index=pd.Index(range(1, 9), name="mice averaged"))
+for n in density.index:
+    density.loc[n, "Mean"] = 100 * has_edge[:n].any(axis=0).mean()
+    density.loc[n, "Typical mouse"] = 100 * np.median(has_edge[:n].mean(axis=1))
+
+weight = pd.Series(edges.mean(axis=0))
+weight_by_count = weight.groupby(has_edge.sum(axis=0)).median().drop(0)
+
+fig, (left, right) = plots.panels(1, 2)
+grey = plots.colour("Mean")
+sns.lineplot(density, palette=[grey, "black"], markers=True, ax=left)
+sns.lineplot(weight_by_count, color=grey, marker="o", ax=right)
+left.set(ylabel="density, %", ylim=(0, 100))
+right.set(xlabel="mice that have the edge", ylabel="median weight in the mean")
+right.set(yscale="log")
+plt.close(fig)
 
 # %% tags=["hide-input"]
-fig, (left, right) = plots.panels(1, 2)
-left.plot(density.mice, 100 * density["Mean"], "o-", color=plots.colour("Mean"), label="Mean")
-left.plot(density.mice, 100 * density["Typical mouse"], "k:", label="Typical mouse")
-left.set(xlabel="mice averaged", ylabel="density, %", ylim=(0, 100))
-left.legend()
-by_count = pd.Series(edges.mean(axis=0)).groupby((edges > 0).sum(axis=0)).median().drop(0)
-right.semilogy(by_count.index, by_count, "o-", color=plots.colour("Mean"))
-right.set(xlabel="mice that have the edge", ylabel="median weight in the mean")
+assert np.allclose(density.loc[8], [87, 70], atol=0.5)
 page.figure(
     fig,
     "structural-density",
@@ -78,7 +79,8 @@ page.figure(
 )
 
 # %% [markdown]
-# The added edges are faint, so they hardly change the distance to a subject. They do change every
+# A mouse has 70 % of all possible edges, and the mean of eight has 87 %. The added edges are faint, so
+# they hardly change the distance to a subject. They do change every
 # measure that counts edges, such as a region's number of neighbours.
 #
 # ## Consensus
@@ -93,9 +95,10 @@ page.figure(
 # The first needs a threshold, and its authors suggest about 60 % of the subjects.
 
 # %%
-prevalence = np.mean(edges > 0, axis=0)
+prevalence = has_edge.mean(axis=0)
 consensus = from_upper(edges.mean(axis=0) * (prevalence >= 0.6))
-assert np.allclose(consensus, methods.Consensus(share=0.6).fit(strains["B6"]).template_)
+library = methods.Consensus(share=0.6).fit(strains["B6"])
+assert np.allclose(consensus, library.template_)
 
 # %% [markdown]
 # With no threshold, `Consensus()` keeps as many edges as the median subject has.
@@ -112,25 +115,30 @@ lengths = pdist(coordinates)
 present = generator.random((30, len(lengths))) < np.exp(-lengths / 40)
 simulated = from_upper(present * generator.lognormal(size=present.shape))
 
-by_prevalence = methods.Consensus().fit(simulated).template_
-by_length = methods.Consensus("length", coordinates=coordinates).fit(simulated).template_
+rules = {
+    "By prevalence": methods.Consensus(),
+    "By length": methods.Consensus("length", coordinates=coordinates),
+}
+kept = {"Subjects": lengths[present.nonzero()[1]]}
+for name, rule in rules.items():
+    kept[name] = lengths[upper(rule.fit(simulated).template_) > 0]
+
+fig, ax = plots.panels(width=4.5)
+palette = ["black", plots.colour("Consensus"), "#CC6677"]
+sns.ecdfplot(kept, stat="percent", palette=palette, ax=ax)
+ax.set(xlabel="length, mm", ylabel="edges up to that length, %")
+plt.close(fig)
 
 # %% tags=["hide-input"]
-kept = {
-    "Subjects": (lengths[present.nonzero()[1]], "k", "-"),
-    "By prevalence": (lengths[upper(by_prevalence) > 0], plots.colour("Consensus"), "-"),
-    "By length": (lengths[upper(by_length) > 0], plots.colour("Consensus"), ":"),
-}
-fig, ax = plots.panels(width=4.5)
-steps = np.arange(0, 141, 5)
-for name, (values, colour, line) in kept.items():
-    shorter = 100 * np.mean(values[:, None] <= steps, axis=0)
-    ax.plot(steps, shorter, line, color=colour, lw=1 if name == "Subjects" else 3, label=name)
-ax.set(xlabel="length, mm", ylabel="edges up to that length, %")
-ax.legend()
+ax.lines[0].set_linewidth(5)  # the length rule, which the subjects' line would hide
+mean_length = {name: found.mean() for name, found in kept.items()}
+assert mean_length["By prevalence"] < 0.85 * mean_length["Subjects"]
+assert np.isclose(mean_length["By length"], mean_length["Subjects"], rtol=0.05)
+deciles = {name: np.percentile(found, range(0, 101, 10)) for name, found in kept.items()}
 page.figure(
     fig,
     "structural-lengths",
+    numbers=pd.DataFrame({"per cent": range(0, 101, 10), **deciles}),
     caption="**Edge lengths in simulated networks.** Prevalence drops the long edges, and the length "
     "rule keeps them.",
     alt="Cumulative edge lengths: the length rule follows the subjects, and prevalence rises sooner.",
@@ -143,31 +151,44 @@ page.figure(
 # slow for that at this size; their turn comes below.
 
 # %%
-result = cbtlib.compare(study, beyond.FOR_STRUCTURAL, beyond.CRITERIA, 4, settings=beyond.SETTINGS)
+places = purposes.contest(study, purposes.ENTRANTS["structural"], n_folds=4)
 
 # %% tags=["hide-input"]
 page.table(
-    beyond.scoreboard(result),
+    scoreboard.table(places),
     "structural-scores",
-    caption=f"**Templates of tractography, averaged over two strains.** {beyond.KEY} With so few "
-    "mice, ties are common.",
+    numbers=places,
+    caption=f"**Templates of tractography, averaged over two strains.** {scoreboard.KEY}",
 )
-score = beyond.scores(result, by=("group",))
-ours = score.xs("Rank-matched", level="method")
-excess = ours.typical / score.typical.groupby("group").min() - 1
-rows = evaluation.fold_means(result.global_topology).query(
-    "measure == 'density' and scaling == 'as is'"
-)
-offset = (100 * (rows.value - rows.truth).abs()).groupby(rows.method).agg(list)
-met = excess.max() <= 0.03 and max(offset["Rank-matched"]) <= 2
-page.say(
-    "Our goal for the rank-matched template was to come within 3 % of the best distance, and within 2 "
-    f"points of the subjects' density. It is {'met' if met else 'not met'}. In the two strains, its "
-    f"distance is {page.span(excess, '.1%')} above the best. Over all folds, its density is "
-    f"{page.span(offset['Rank-matched'], '.1f')} points from that of the held-out mice, against "
-    f"{page.span(offset['Mean'], '.1f')} for the mean. Fold by fold, as in the table, the error is "
-    f"{page.span(ours.density, '.1f')} points, because two mice are a noisy standard."
-)
+starred, score = scoreboard.stars(places), scoreboard.scores(places)
+everywhere = set(starred.index[starred.all(axis="columns")])
+assert everywhere == {"Consensus", "Consensus, by consistency", "Rank-matched"}
+assert np.allclose(score.density[list(everywhere)], 2, atol=0.3)
+assert starred.loc["Mean"].drop("density").all() and np.isclose(score.density["Mean"], 17, atol=0.5)
+
+# %% [markdown]
+# Both consensus rules and rank matching tie with the best on every score. The mean fails on density
+# alone, where it is off by 17 points against their 2. With so few mice, ties are common.
+#
+# Our goal for the rank-matched template was to come within 3 % of the best distance, and within 2
+# points of the subjects' density. Two held-out mice are a noisy standard of density, so for this we
+# average the template's and the mice's over the folds before we subtract.
+
+# %%
+options = {"n_folds": 4, "settings": purposes.SETTINGS}
+result = cbtlib.compare(study, "rank-matched", "global_topology", **options)
+rows = evaluation.fold_means(result.global_topology)
+rows = evaluation.select(rows, measure="density", scaling="as is")
+points_off = 100 * (rows.value - rows.truth).abs()
+
+# %% tags=["hide-input"]
+distance = scoreboard.scores(places, by=["group"]).typical.unstack("group")
+assert np.allclose(distance.loc["Rank-matched"] / distance.min(), 1.01, atol=0.004)
+assert np.allclose(sorted(points_off), [1.0, 1.5], atol=0.06)
+
+# %% [markdown]
+# The goal is met. In both strains its distance is 1 % above the best, and its density is off by 1.0
+# points in one and by 1.5 in the other.
 
 # %% [markdown]
 # ## The survey's methods
@@ -175,29 +196,35 @@ page.say(
 # Now every method gets one split. It is fitted to four mice of each strain, and scored on the others.
 
 # %%
-entrants = [method() for method in (*methods.ALL, methods.Consensus, methods.RankMatched)]
-templates = {}
-for name, networks in strains.items():
-    fits = evaluation.fit_templates([(entrant, networks[::2]) for entrant in entrants])
-    templates[name] = {entrant.label: fit for entrant, fit in zip(entrants, fits, strict=True)}
+entrants = [method() for method in methods.ALL]
+entrants += [methods.Consensus(), methods.RankMatched()]
+names = [entrant.label for entrant in entrants]
+
+templates, splits = {}, []
+for strain, networks in strains.items():
+    training, held_out = networks[::2], networks[1::2]
+    fits = evaluation.fit_templates([(e, training) for e in entrants])
+    templates[strain] = dict(zip(names, fits, strict=True))
+    splits.append(purposes.one_split(templates[strain], training, held_out))
+split = (splits[0] + splits[1]) / 2
 
 # %% tags=["hide-input"]
-shown = [entrant.label for entrant in entrants[:9]]
-splits = [
-    beyond.one_split({m: templates[name][m] for m in shown}, networks[::2], networks[1::2])
-    for name, networks in strains.items()
-]
-split = (splits[0] + splits[1]) / 2
+survey = [entrant.label for entrant in entrants if entrant.origin == "survey"]
 page.table(
-    (split / [1000, 1000, 1]).round(2),
+    (split.loc[[*survey, "Mean"]] / [1000, 1000, 1]).round(2),
     "structural-survey",
     caption="**The survey's methods on tractography, averaged over two strains.** Distance to held-out "
     "mice in thousands of streamlines, as the template comes and after rescaling it, and its "
     "correlation with the mean network.",
 )
-page.say(beyond.split_verdict(split))
+assert (split.Rescaled[survey] > 3 * split.Rescaled["Mean"]).all()
+assert np.isclose(split.Rescaled["DGN"] / split.Rescaled["Mean"], 4, atol=0.3)
+assert np.isclose(split.Correlation["DGN"], 0.3, atol=0.1)
 
 # %% [markdown]
+# None of the eight suits tractography. Even rescaled, each lies more than three times as far from new
+# mice as the mean does. DGN lies about four times as far, and correlates with the mean at about 0.3.
+#
 # The [triangle inequality](functional.ipynb) is even harder on DGN here. If two regions both lack an
 # edge to some third, then as distances all three coincide, and the first two can have no edge either.
 #
@@ -217,9 +244,8 @@ def callosum_ranks(first, second):
     return scores.rank(ascending=False, method="max")[callosum].astype(int)
 
 
-ranks = pd.DataFrame(
-    {m: callosum_ranks(b6, templates["BTBR"][m]) for m, b6 in templates["B6"].items()}
-)
+pairs = {m: (templates["B6"][m], templates["BTBR"][m]) for m in names}
+ranks = pd.DataFrame({m: callosum_ranks(*pair) for m, pair in pairs.items()})
 
 # %% [markdown]
 # Before trusting that score, try it where there is nothing to find: between two halves of B6.
@@ -229,12 +255,10 @@ halves = [strains["B6"][start::2, :, :, 0].mean(axis=0) for start in (0, 1)]
 null_ranks = callosum_ranks(*halves)
 
 # %% tags=["hide-input"]
-page.say(
-    f"The two regions rank {page.listing(sorted(null_ranks))} of {len(study.regions)}, with no "
-    "difference between the groups at all."
-)
+assert sorted(null_ranks) == [1, 2]
 
 # %% [markdown]
+# The two regions rank first and second of 332, with no difference between the groups at all.
 # Large counts vary by large amounts, so the score favours regions with many streamlines. A top rank
 # can then mean no more than that a template kept its hubs. So we add a stricter question: *how much*
 # of the callosum is gone? Divide its strength in the BTBR template by that in the B6 template, and
@@ -248,42 +272,47 @@ def remaining(b6, btbr):
     return 100 * btbr[is_callosum].sum() / b6[is_callosum].sum()
 
 
-left_over = pd.Series({m: remaining(b6, templates["BTBR"][m]) for m, b6 in templates["B6"].items()})
-truth = remaining(*(networks[1::2].mean(axis=0) for networks in strains.values()))
+found = pd.DataFrame({"method": names})
+found["rank"] = ranks.max().to_numpy()
+found["remaining"] = [remaining(*pairs[method]) for method in names]
+truth = remaining(*[n[1::2].mean(axis=0) for n in strains.values()])
+
+fig, (left, right) = plots.panels(1, 2, height=3.8, sharey=True)
+palette = {method: plots.colour(method) for method in names}
+dots = {"y": "method", "hue": "method", "palette": palette, "legend": False}
+sns.scatterplot(found, x="rank", **dots, ax=left)
+sns.scatterplot(found, x="remaining", **dots, ax=right)
+left.set(xscale="log", xlabel="rank of the lower-placed side", ylabel="")
+right.set(xlabel="strength in BTBR, % of B6's", xlim=(0, None))
+right.axvline(truth, color="black")
+right.axvline(100, color="black", linestyle=":")
+plt.close(fig)
 
 # %% tags=["hide-input"]
-worst = ranks.max()
-fig, (left, right) = plots.panels(1, 2, height=3.8, sharey=True)
-colours = [plots.colour(method) for method in worst.index]
-left.scatter(worst, range(len(worst)), c=colours)
-left.set_yticks(range(len(worst)), [credited(e.label, e.origin) for e in entrants])
-left.set(xscale="log", xlabel="rank of the lower-placed side", ylim=(len(worst) - 0.5, -0.5))
 left.set_xticks([2, 10, 30, 100, 300], [2, 10, 30, 100, 300])
-right.scatter(left_over, range(len(worst)), c=colours)
-right.axvline(truth, color="k")
-right.axvline(100, color="k", linestyle=":")
-right.set(xlabel="strength in BTBR, % of B6's", xlim=(0, None))
 for ax in (left, right):
     ax.grid(axis="y")
 page.figure(
     fig,
     "structural-callosum",
-    numbers=ranks.T.assign(remaining=left_over, held_out=truth).rename_axis("method").reset_index(),
+    numbers=found.join(ranks.T, on="method").assign(held_out=truth),
     caption="**Who finds the missing corpus callosum?** Left: the best possible rank is 2. Right: the "
-    "solid line is the held-out mice, and the dotted one is no difference.",
+    "solid line is the held-out mice, and the dotted one is no difference. Rank matching is ours.",
     alt="For each method, the rank of the corpus callosum, and how much of it the BTBR template keeps.",
 )
-on_top, close = worst <= 2, (left_over - truth).abs() <= 10
-page.say(
-    f"In the held-out mice, BTBR's callosal regions keep {truth:.0f} % of B6's strength. The methods "
-    "that rank them first and second, and also come within ten points of that figure, are "
-    f"{page.listing(worst.index[on_top & close])}, at {page.span(left_over[on_top & close], '.0f')} %. "
-    "The ranks are right but the amount is not for "
-    f"{page.listing(worst.index[on_top & ~close])}, at {page.span(left_over[on_top & ~close], '.0f')} %. "
-    f"Even the ranks are missed by {page.listing(worst.index[~on_top])}."
-)
+by_method = found.set_index("method")
+missed = ["SNF", "NAG-FS", "SM-netFusion", "netNorm"]
+assert np.isclose(truth, 51, atol=0.6)
+assert list(by_method.index[by_method["rank"] > 2]) == missed
+assert np.allclose(by_method.remaining[["SCA", "MVCF-Net"]], 80, atol=2)
+assert by_method.remaining.drop([*missed, "SCA", "MVCF-Net"]).between(45, 65).all()
 
 # %% [markdown]
+# In the held-out mice, BTBR's callosal regions keep 51 % of B6's strength. The simple templates, DGN
+# and cMGI-Net rank the two regions first and second, and get the amount about right. None of the six
+# methods that use cross-diffusion does both. SCA and MVCF-Net have the ranks, but keep 80 % of the
+# strength, and the other four miss even the ranks. Exercise 2 shows why.
+#
 # An atlas region marks a place and not a tract, so its strength need not fall to zero when the tract
 # is missing. Remember too that this is one split of sixteen mice.
 #
@@ -307,7 +336,7 @@ page.say(
 
 # %% tags=["solution"]
 def most_consistent(edges, n):
-    """Positions of the n most consistent columns of a (subjects, edges) table, in any order."""
+    """Positions of the n most consistent columns of (subjects, edges)."""
     # BEGIN SOLUTION
     seen = np.flatnonzero(edges.any(axis=0))
     variation = edges[:, seen].std(axis=0) / edges[:, seen].mean(axis=0)
@@ -317,8 +346,9 @@ def most_consistent(edges, n):
 
 # %% tags=["check"]
 example = np.array([[0, 1, 100, 0, 5], [0, 3, 110, 1, 6]])
-assert 0 not in most_consistent(example, 2), "An edge that nobody has was chosen."
-assert set(most_consistent(example, 2)) == {2, 4}, "Judge an edge's spread against its own size."
+chosen = set(most_consistent(example, 2))
+assert 0 not in chosen, "An edge that nobody has was chosen."
+assert chosen == {2, 4}, "Judge an edge's spread against its own size."
 assert len(most_consistent(edges, 500)) == 500, "Return exactly n positions."
 
 # %% tags=["solution"]

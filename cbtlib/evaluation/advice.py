@@ -1,50 +1,50 @@
 """Which template to use, by kind of data and purpose, as the book's comparisons found."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cbtlib import methods
-from cbtlib.arrays import require_choice
+from cbtlib.arrays import Networks, require_choice
 from cbtlib.data import Study
-from cbtlib.evaluation.comparison import Comparison
-from cbtlib.evaluation.fitting import MULTI_VIEW, SINGLE_VIEW, fit_template
-from cbtlib.evaluation.panels import AS_IS
-from cbtlib.evaluation.ranking import BEHIND, standings
+from cbtlib.evaluation.fitting import MULTI_VIEW, fit_template
+from cbtlib.evaluation.purposes import PURPOSES
+from cbtlib.evaluation.ranking import BEHIND
 
 #: The rows of `tabulate` that `recommend` follows. The advice chapter checks that they are current.
 FILE = Path(__file__).with_name("advice.csv")
 FUSED = "morphological, views fused"
-
-
-class Purpose(NamedTuple):
-    best: str  #: what the best template is, as in "the mean was ..."
-    criterion: str
-    where: dict[str, Any]
-
-
-PURPOSES = {
-    "typical": Purpose("nearest to new subjects", "centeredness", {}),
-    "efficiency": Purpose("most like new subjects in global efficiency", "global_topology", {}),
-    "regions": Purpose("most like new subjects in its regions' centralities", "node_topology", {}),
-    "density": Purpose(
-        "most like new subjects in density", "global_topology", {"measure": "density"}
-    ),
-}
+#: Formulas for one edge at a time come first, then a choice of edges, then what needs all edges
+#: at once. Methods that are not listed come after these.
+SIMPLEST_FIRST = [
+    "Mean",
+    "Median",
+    "Fisher mean",
+    "Consensus",
+    "Consensus, by consistency",
+    "Geometric median",
+    "Rank-matched",
+    "Rank-matched, balanced",
+    "Riemannian mean",
+]
+#: A method is tried on about this many subjects before it is advised.
+N_TRIED = 50
 
 
 class Advice(NamedTuple):
     estimator: methods.TemplateEstimator  #: not yet fitted
-    reason: str
+    reason: str  #: it ends with the options of ``cbtlib fit`` that give the same estimator
 
 
 def recommend(study: Study, purpose: str = "typical") -> Advice:
     """The method that did best on the book's cohorts of this study's kind, and why.
 
-    Several views get a template each. A method that cannot fit this study is passed over.
+    Among tied methods it is one that suits every purpose, or else the simplest. Several views get
+    a template each. A method that refuses such networks is passed over.
 
     Parameters
     ----------
@@ -64,32 +64,70 @@ def recommend(study: Study, purpose: str = "typical") -> Advice:
     """
     require_choice("purpose", purpose, list(PURPOSES))
     rows = pd.read_csv(FILE).query("purpose == @purpose")
-    rows = rows[rows.data == (study.kind if study.kind in set(rows.data) else "unknown")]
-    per_view = " per view" * (len(study.views) > 1)
-    apart = (
-        " Each view gets its own template, since one network cannot fit views that differ."
-        * bool(per_view)
-    )
+    data = study.kind if study.kind in set(rows.data) else "unknown"
+    rows = rows[rows.data == data]
+    sample = _sample(study.networks)
     for row in rows.itertuples():
-        estimator = methods.by_name(row.label + per_view)(**json.loads(row.settings))
-        if _can_fit(estimator, study):
-            kind = "networks of every kind" if row.data == "unknown" else f"{row.data} networks"
-            reason = (
-                f"{credited(row.method, row.origin)} was {PURPOSES[purpose].best}, or tied for "
-                f"that, in {row.level} of the book's {row.comparisons} comparisons on {kind}."
-            )
-            tied = f" Tied with it: {'; '.join(rows.method.drop(row.Index))}." * (len(rows) > 1)
-            return Advice(estimator, reason + tied + apart)
-    reason = (
-        f"The advised methods cannot fit these networks, so this falls back on the mean.{apart}"
-    )
-    return Advice(methods.by_name("Mean" + per_view)(), reason)
+        others = list(rows.method.drop(row.Index))
+        sentences = [*_evidence(row, others), *_cautions(row.label, study.kind, purpose)]
+        advice = _advice(study, row.label, json.loads(row.settings), sentences)
+        if _can_fit(advice.estimator, sample):
+            return advice
+    fallback = "The advised methods cannot fit these networks, so this falls back on the mean."
+    return _advice(study, "Mean", {}, [fallback])
 
 
-def _can_fit(estimator: methods.TemplateEstimator, study: Study) -> bool:
-    """The advised methods are all quick, so the surest test is to try."""
+def _advice(study: Study, label: str, settings: dict[str, Any], sentences: list[str]) -> Advice:
+    if len(study.views) > 1:
+        label += " per view"
+        apart = "Each view gets its own template, since one network cannot fit views that differ."
+        sentences = [*sentences, apart]
+    options = ["--method", label.lower().replace(" ", "-")]
+    for name, value in settings.items():
+        options += ["--set", f"{name}={value}"]
+    reason = f"{' '.join(sentences)} To repeat this choice: {' '.join(options)}"
+    return Advice(methods.by_name(label)(**settings), reason)
+
+
+def _evidence(row: Any, others: list[str]) -> list[str]:
+    """What the book found for a row of the table, and why it is preferred to the `others`."""
+    kind = "networks of every kind" if row.data == "unknown" else f"{row.data} networks"
+    sentences = [
+        f"{credited(row.method, row.origin)} was {PURPOSES[row.purpose].best}, or tied for "
+        f"that, in {row.level} of the book's {row.comparisons} comparisons on {kind}."
+    ]
+    if others:
+        preferred = "suits every purpose" if row.all_purposes else "fits these networks"
+        sentences.append(f"Tied with it: {'; '.join(others)}.")
+        sentences.append(f"It is the simplest of them that {preferred}.")
+    return sentences
+
+
+def _cautions(label: str, kind: str, purpose: str) -> list[str]:
+    cautions = []
+    if label == "Consensus":
+        cautions.append("Consensus favours short edges, and so keeps too few long ones.")
+    if purpose == "efficiency":
+        cautions.append("If you need only that number, average the subjects' own efficiencies.")
+    if kind == "functional" and label != "Mean":
+        cautions.append("It can have negative eigenvalues, so do not simulate signals from it.")
+    return cautions
+
+
+def _sample(networks: Networks) -> Networks:
+    """A few subjects from all over the study, and those with its least and its largest weight.
+
+    Methods refuse weights that are out of their range, and the extremes decide that.
+    """
+    spread = np.linspace(0, len(networks) - 1, N_TRIED).round().astype(int)
+    least = networks.min(axis=(1, 2, 3)).argmin()
+    largest = networks.max(axis=(1, 2, 3)).argmax()
+    return networks[np.union1d(spread, [least, largest])]
+
+
+def _can_fit(estimator: methods.TemplateEstimator, networks: Networks) -> bool:
     try:
-        fit_template(estimator, study.networks)
+        fit_template(estimator, networks)
     except ValueError:
         return False
     return True
@@ -100,52 +138,57 @@ def credited(name: str, origin: str) -> str:
     return f"{name} (ours)" if origin == "ours" else name
 
 
-def tabulate(results: Iterable[Comparison]) -> pd.DataFrame:
+def tabulate(places: pd.DataFrame, entrants: Mapping[str, Any]) -> pd.DataFrame:
     """The leading methods for each kind of ``data`` and ``purpose``, the advised one first.
 
-    Templates are judged as they come. A method leads if no other is ``level`` with the best (that
-    is, best or tied) in more of the ``comparisons``, of which each group and hemisphere is one.
-    Leaders are ordered by their mean rank. For data of "unknown" kind, every kind counts equally.
+    `places` holds the rows of some contests between the `entrants`. A method leads if no other is
+    ``level`` with the best (that is, best or tied) in more of the ``comparisons``, of which each
+    group is one. For data of "unknown" kind, every kind counts equally. Methods that lead for
+    ``all_purposes`` come first, and after that the simpler goes before the less simple.
     """
-    found = pd.concat(map(_described, results), ignore_index=True)
+    found = _described(places, entrants)
     # Only by a fluke of rounding does a morphological network lack an edge.
-    found = found[~(found.data.str.startswith("morphological") & (found.purpose == "density"))]
+    found = found[(found.kind != "morphological") | (found.purpose != "density")]
     unfused = found[found.data != FUSED]
-    weight = 1 / unfused.groupby(["data", "purpose", "method"]).method.transform("size")
-    pooled = unfused.assign(data="unknown", weight=weight)
+    n_comparisons = unfused.groupby(["data", "purpose", "method"]).method.transform("size")
+    pooled = unfused.assign(data="unknown", weight=1 / n_comparisons)
     everything = pd.concat([found.assign(weight=1.0), pooled])
-    groups = everything.groupby(["data", "purpose"], sort=False)
-    return pd.concat([_leaders(rows) for _, rows in groups], ignore_index=True)
+
+    tables = []
+    for _, of_one_kind in everything.groupby("data", sort=False):
+        leaders = [_leaders(rows) for _, rows in of_one_kind.groupby("purpose", sort=False)]
+        all_rounders = set.intersection(*(set(rows.method) for rows in leaders))
+        for rows in leaders:
+            marked = rows.assign(all_purposes=rows.method.isin(all_rounders))
+            tables.append(marked.sort_values("all_purposes", ascending=False, kind="stable"))
+    return pd.concat(tables, ignore_index=True)
 
 
-def places(result: Comparison, purpose: str) -> pd.DataFrame:
-    """`standings` for a purpose, of the templates as they come and on all of the study's views."""
-    _, criterion, where = PURPOSES[purpose]
-    found = standings(result, criterion, AS_IS, **where).assign(purpose=purpose)
-    return found[found.family != SINGLE_VIEW] if len(result.studies[0].views) > 1 else found
-
-
-def _described(result: Comparison) -> pd.DataFrame:
-    """All `places`, with the kind of data and what is needed to make each method again."""
-    found = pd.concat([places(result, purpose) for purpose in PURPOSES])
-    kinds = {study.name: study.kind for study in result.studies}
-    estimators = [result.methods[name] for name in found.method]
+def _described(places: pd.DataFrame, entrants: Mapping[str, Any]) -> pd.DataFrame:
+    """The places, with the kind of data and what is needed to make each method again."""
+    estimators = [entrants[name] for name in places.method]
     inner = [getattr(estimator, "inner", estimator) for estimator in estimators]
-    return found.assign(
-        data=found.study.map(kinds).where(found.family != MULTI_VIEW, FUSED),
-        method=[name.removesuffix(" per view") for name in found.method],
+    return places.assign(
+        data=places.kind.where(places.family != MULTI_VIEW, FUSED),
+        method=places.method.str.removesuffix(" per view"),
         label=[estimator.label for estimator in inner],
         origin=[estimator.origin for estimator in inner],
-        settings=[json.dumps(estimator.get_params()) for estimator in inner],
+        settings=[json.dumps(_changed_settings(estimator)) for estimator in inner],
     )
 
 
+def _changed_settings(estimator: methods.TemplateEstimator) -> dict[str, Any]:
+    defaults = type(estimator)().get_params()
+    return {name: v for name, v in estimator.get_params().items() if v != defaults[name]}
+
+
 def _leaders(rows: pd.DataFrame) -> pd.DataFrame:
+    """The leaders for one kind of data and one purpose, the simplest first."""
     level = rows.outcome != BEHIND
-    counts = {"level": level, "comparisons": 1}
-    merits = {"merit": level * rows.weight, "rank": rows["rank"] * rows.weight}
     names = ["data", "purpose", "method", "origin", "label", "settings"]
-    totals = rows[names].assign(**counts, **merits).groupby(names, sort=False).sum().round(9)
+    counts = rows[names].assign(level=level, comparisons=1, merit=level * rows.weight)
+    totals = counts.groupby(names, sort=False, as_index=False).sum().round(9)
     entered_all = totals[totals.comparisons == totals.comparisons.max()]
-    leaders = entered_all[entered_all.merit == entered_all.merit.max()]
-    return leaders.sort_values("rank", kind="stable")[list(counts)].reset_index()
+    leaders = entered_all[entered_all.merit == entered_all.merit.max()].drop(columns="merit")
+    position = {name: n for n, name in enumerate(SIMPLEST_FIRST)}
+    return leaders.sort_values("method", key=lambda names: names.map(position), kind="stable")

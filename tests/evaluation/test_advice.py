@@ -8,8 +8,9 @@ import pytest
 
 import cbtlib
 from cbtlib import methods
-from cbtlib.evaluation import advice
-from cbtlib.report import beyond
+from cbtlib.cli import arguments
+from cbtlib.evaluation import advice, purposes
+from cbtlib.report import scoreboard
 
 STUDY = cbtlib.simulate(n_subjects=10, n_regions=12, n_views=2)
 ONE_VIEW = replace(
@@ -43,6 +44,7 @@ def test_the_first_method_of_the_table_that_can_fit_is_advised(tmp_path, monkeyp
     ]
     table = pd.DataFrame(rows, columns=["data", "label", "settings"])
     table = table.assign(method=table.label, origin="", purpose="typical", level=3, comparisons=4)
+    table = table.assign(all_purposes=False)
     monkeypatch.setattr(advice, "FILE", tmp_path / "advice.csv")
     table.to_csv(advice.FILE)
     functional = replace(ONE_VIEW, kind="functional")
@@ -64,17 +66,44 @@ def test_an_unknown_purpose_gets_the_list():
         advice.recommend(STUDY, "fast")
 
 
-@pytest.fixture(scope="module")
-def result():
+@pytest.mark.parametrize("purpose", advice.PURPOSES)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("study", [STUDY, ONE_VIEW], ids=["two views", "one view"])
+def test_the_printed_options_give_the_advised_estimator(study, kind, purpose):
+    estimator, reason = advice.recommend(replace(study, kind=kind), purpose)
+    _, name, *settings = reason.partition("To repeat this choice: ")[2].split()
+    assert set(settings[::2]) <= {"--set"}
+    (repeated,) = arguments.estimators_for([name], 0, settings[1::2]).values()
+    assert repr(repeated) == repr(estimator)
+
+
+def test_the_advice_names_the_limits_of_what_it_advises():
+    def reason(kind, purpose):
+        return advice.recommend(replace(ONE_VIEW, kind=kind), purpose).reason
+
+    assert "favours short edges" in reason("structural", "density")
+    assert "subjects' own efficiencies" in reason("morphological", "efficiency")
+    assert "negative eigenvalues" in reason("functional", "regions")
+    assert "negative eigenvalues" not in reason("morphological", "regions")
+
+
+def test_a_large_study_is_tried_on_a_sample_that_holds_its_extremes(monkeypatch):
+    large = replace(ONE_VIEW[np.arange(1000) % 20], kind="structural")
+    large.networks[7, 0, 1] = large.networks[7, 1, 0] = -1
+    tried = []
+    fit = advice.fit_template
+    monkeypatch.setattr(advice, "fit_template", lambda e, x: tried.append(len(x)) or fit(e, x))
+    assert advice.recommend(large).estimator.signed
+    assert max(tried) <= advice.N_TRIED + 2
+
+
+def test_the_table_keeps_ties_and_keeps_fused_templates_apart():
     # The two means are the same method, so they must tie. SCA has lost the weights' scale.
-    entrants = {"Mean": methods.Mean(), "Twin": methods.Mean(), "SCA": methods.SCA()}
+    entrants = {"Twin": methods.Mean(), "Mean": methods.Mean(), "SCA": methods.SCA()}
     entrants["Matched per view"] = methods.PerView(methods.RankMatched(balance=True))
     entrants["SNF per view"] = methods.PerView(methods.SNF())
-    return cbtlib.compare(replace(STUDY, kind="morphological"), entrants, "centeredness")
-
-
-def test_the_table_keeps_ties_and_keeps_fused_templates_apart(result):
-    table = advice.tabulate([result])
+    places = purposes.contest(replace(STUDY, kind="morphological"), entrants)
+    table = advice.tabulate(places, entrants).query("purpose == 'typical'")
     assert table.groupby("data").method.agg(list).to_dict() == {
         advice.FUSED: ["Mean", "Twin"],
         "morphological": ["Matched"],
@@ -85,8 +114,29 @@ def test_the_table_keeps_ties_and_keeps_fused_templates_apart(result):
     assert (row.level, row.comparisons) == (2, 2)
 
 
-def test_tables_and_sentences_call_a_tie_a_tie():
-    entrants = {"Mean": methods.Mean(), "Twin": methods.Mean(), "SNF": methods.SNF()}
-    result = cbtlib.compare(ONE_VIEW, entrants, "centeredness")
-    assert beyond.scoreboard(result).Distance.str.endswith("★").tolist() == [True, True, False]
-    assert beyond.verdict(result, "typical") == "Mean and Twin tie as nearest to new subjects."
+@pytest.mark.parametrize(
+    ("behind_in_density", "advised"),
+    [
+        ([], ["Mean", "Mean"]),
+        (["Mean"], ["Consensus", "Consensus"]),
+        (["Mean", "Consensus"], ["Mean", "Rank-matched"]),
+    ],
+)
+def test_ties_go_to_one_method_for_all_purposes_and_then_the_simplest(behind_in_density, advised):
+    behind = {"typical": ["Rank-matched"], "density": behind_in_density}
+    rows = [
+        (purpose, method, "behind" if method in behind[purpose] else "tied")
+        for purpose in behind
+        for method in ("Rank-matched", "Consensus", "Mean")
+    ]
+    places = pd.DataFrame(rows, columns=["purpose", "method", "outcome"])
+    places = places.assign(kind="structural", family="single-view")
+    table = advice.tabulate(places, purposes.ENTRANTS["structural"]).query("data == 'structural'")
+    assert table.drop_duplicates("purpose").method.tolist() == advised
+
+
+def test_the_scoreboard_calls_a_tie_a_tie():
+    entrants = {"SNF": methods.SNF(), "Mean": methods.Mean(), "Twin": methods.Mean()}
+    shown = scoreboard.table(purposes.contest(ONE_VIEW, entrants)).Distance
+    assert shown.str.endswith("★").to_dict() == {"Mean": True, "Twin": True, "SNF": False}
+    assert shown.index[-1] == "SNF"
