@@ -16,15 +16,16 @@ jobs:
       matrix:
         os: [macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - run: pip install .
+      - run: pip install . # On these two systems, PyPI's torch is the CPU build.
       - name: Use it as a reader would, away from the checkout
         working-directory: ${{ runner.temp }}
         run: |
