@@ -31,6 +31,8 @@ dependencies:
   - pooch>=1.8
   - psutil>=5.9
   - pytest
+  - pyyaml>=6
+  - requests>=2.31
   - scikit-learn>=1.6
   - scipy>=1.13
   - seaborn-base>=0.13

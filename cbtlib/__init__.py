@@ -4,7 +4,7 @@ Everything is imported on first use, so that the command line answers at once.
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 # Imported first, so that the cache knows the source that this process really runs.
 from cbtlib._runtime import source
@@ -24,16 +24,22 @@ _HOMES = {
     "group_difference": "analysis",
 }
 _MODULES = ["analysis", "data", "evaluation", "methods", "metrics", "page", "plots", "report"]
-__all__ = [*_HOMES, *_MODULES]
 
+if TYPE_CHECKING:  # Editors and type checkers see the real names.
+    from cbtlib import analysis, data, evaluation, methods, metrics, page, plots, report
+    from cbtlib.analysis import ComBat, Reference, group_difference
+    from cbtlib.data import Study, load, simulate
+    from cbtlib.evaluation import Comparison, bootstrap, compare, permutation_test
+else:
+    __all__ = [*_HOMES, *_MODULES]
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"cbtlib.{_HOMES[name]}"), name)
-    if name in _MODULES:
-        return import_module(f"cbtlib.{name}")
-    raise AttributeError(f"module 'cbtlib' has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return getattr(import_module(f"cbtlib.{_HOMES[name]}"), name)
+        if name in _MODULES:
+            return import_module(f"cbtlib.{name}")
+        raise AttributeError(f"module 'cbtlib' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_HOMES, *_MODULES]

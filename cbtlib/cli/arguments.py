@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import cbtlib
-from cbtlib._runtime.source import LIBRARY
 from cbtlib.cli.program import tell
 
 
@@ -19,16 +17,14 @@ def text_option(metavar: str, text: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-def declared(package: str, pattern: str) -> str:
-    """Names that a package's files declare. Importing it for the help would take seconds."""
-    texts = (path.read_text("utf-8") for path in sorted((LIBRARY / package).glob("*.py")))
-    names = [name for text in texts for name in re.findall(pattern, text, re.MULTILINE)]
-    return ", ".join(name.lower().replace(" ", "-") for name in names)
-
-
-METHOD_NAMES = declared("methods", r'^    label = "(.+)"')
-CRITERION_NAMES = declared("evaluation", r'^[A-Z_]+ = Criterion\(\s*name="(\w+)"')
-PURPOSE_NAMES = declared("evaluation", r'^    "(\w+)": Purpose\(')
+# Importing the registers for the help would take seconds. A test holds these equal to them.
+METHOD_NAMES = (
+    "snf, nag-fs, sm-netfusion, sca, netnorm, mvcf-net, cmgi-net, dgn, mean, median, "
+    "geometric-median, mgn-net, consensus, fisher-mean, riemannian-mean, rank-matched, "
+    "mean-per-view"
+)
+CRITERION_NAMES = "centeredness, biomarkers, node_topology, global_topology, distances, reliability"
+PURPOSE_NAMES = "typical, efficiency, regions, density"
 METHOD_HELP = f"{METHOD_NAMES}; any NAME-per-view; or your own package.module:Class."
 SOURCES = Argument(
     metavar="SOURCE",

@@ -10,26 +10,11 @@ import yaml
 from nbformat import NotebookNode
 
 from cbtlib._runtime.source import ROOT
+from cbtlib.publishing.setup_cell import SETUP
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 #: A result chapter has this line among its parameters.
 COHORTS_LINE = re.compile(r"^cohorts = .*$", re.MULTILINE)
-#: Every notebook's first code. A build that knows the repository's address fills in SOURCE.
-SETUP = """\
-# Install cbtlib if it is missing, and give figures the book's look.
-import importlib.util
-import subprocess
-import sys
-
-SOURCE = ""  # for pip: git+ and the book's repository, or the folder of your copy of it
-if not importlib.util.find_spec("cbtlib"):
-    assert SOURCE, "cbtlib is not installed. Set SOURCE above, and run this cell again."
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", SOURCE], check=True)
-    importlib.invalidate_caches()
-
-from cbtlib.plots import use_style
-
-use_style()"""
 
 
 class ChapterError(ValueError):

@@ -46,9 +46,10 @@ def _copy_chapter(source: Path, target: Path) -> None:
 
 
 def _write_settings(root: Path, target: Path) -> None:
-    """The book's settings, with the address that it is built from."""
+    """The book's settings, with the address and the commit that it is built from."""
     settings = yaml.safe_load((root / "_config.yml").read_text("utf-8"))
     settings["sphinx"]["config"]["cbt_repository"] = repository.address(root)
+    settings["sphinx"]["config"]["cbt_commit"] = repository.commit(root)
     target.write_text(yaml.safe_dump(settings, sort_keys=False), "utf-8")
 
 
