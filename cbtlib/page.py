@@ -50,12 +50,9 @@ __all__ = [
 DOTS_PER_INCH = 110
 
 
-def say(sentence: str, name: str | None = None) -> None:
-    """Show Markdown. Pass names from people's files through `text` first.
-
-    With a `name`, publishing copies it into the README, between comments of that name.
-    """
-    _show({"text/markdown": sentence}, {"passage": name} if name else {}, sentence)
+def say(sentence: str) -> None:
+    """Show Markdown. Pass names from people's files through `text` first."""
+    _show({"text/markdown": sentence}, {}, sentence)
 
 
 def figure(

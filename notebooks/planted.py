@@ -16,12 +16,20 @@
 n_jobs = 1
 
 # %%
+from itertools import product
+
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from scipy import stats
 
 import cbtlib
 from cbtlib import evaluation, methods, page, plots
-from cbtlib.evaluation import AS_IS, planted, select
+from cbtlib.arrays import upper
+from cbtlib.evaluation import AS_IS, fit_templates, select
+from cbtlib.evaluation.biomarkers import top_membership
+from cbtlib.evaluation.fitting import by_family, named
+from cbtlib.evaluation.mkl_svm import scores_by_view
 
 # %% [markdown]
 # ## What is planted
@@ -33,11 +41,13 @@ from cbtlib.evaluation import AS_IS, planted, select
 
 # %%
 study = cbtlib.load("simulated")
-a, b = (methods.Mean().fit(study.networks[study.groups == g]).template_ for g in "AB")
+mean_a = methods.Mean().fit(study[study.groups == "A"].networks).template_
+mean_b = methods.Mean().fit(study[study.groups == "B"].networks).template_
+gap = np.abs(mean_a - mean_b)
 
 # %% tags=["hide-input"]
 page.figure(
-    plots.heatmaps({"Gap between the groups' mean networks": np.abs(a - b)}, study.regions),
+    plots.heatmaps({"Gap between the groups' mean networks": gap}, study.regions),
     "planted-gap",
     caption=f"**A planted difference between simulated groups.** The planted regions are {page.listing(study.planted)}. A changed region "
     "shows as a bright row and column, and so touches every other region's row once.",
@@ -50,7 +60,8 @@ page.figure(
 # First we run the survey's protocol just as on the real cohorts: eleven methods, five folds, five criteria.
 
 # %%
-result = cbtlib.compare(study, criteria=evaluation.SURVEY_CRITERIA, n_jobs=n_jobs)
+criteria = evaluation.SURVEY_CRITERIA
+result = cbtlib.compare(study, criteria=criteria, n_jobs=n_jobs)
 
 # %% tags=["hide-input"]
 scores = evaluation.score_table(result)
@@ -70,15 +81,13 @@ page.table(
     f"counts the planted regions among the method's top {len(study.planted)}.",
 )
 multi = summary.loc["multi-view"]
-nearest, furthest = multi.centeredness.idxmin(), multi.centeredness.idxmax()
-page.say(
-    f"Among the multi-view templates, the scale-matched distance runs from {multi.centeredness.min():.1f} "
-    f"({nearest}) to {multi.centeredness.max():.1f} ({furthest}). The first finds "
-    f"{multi.planted[nearest]} of the {len(study.planted)} planted regions, and the second "
-    f"{multi.planted[furthest]}."
-)
+assert multi.centeredness.idxmin() == "Geometric median"
+assert multi.centeredness.idxmax() == "netNorm"
+assert multi.planted[["Geometric median", "netNorm"]].tolist() == [3, 4]
 
 # %% [markdown]
+# Of the multi-view templates, the geometric median lies nearest to the subjects and netNorm
+# furthest. Yet netNorm finds four of the five planted regions, and the geometric median three.
 # Lying near the subjects and telling two groups apart are different jobs: a distortion that both
 # groups' templates share can cancel in their difference. But one study is one throw of the dice, so
 # we now repeat it.
@@ -90,36 +99,98 @@ page.say(
 # count the planted regions among its top five. A blind guess finds $5/34$ of them. The
 # [MKL-SVM](biomarkers.ipynb), the survey's independent judge, takes the same test.
 #
-# To save time, a draw uses the same people at every effect size, so group A is fitted once. The two
-# deep methods get only the first few draws, so their intervals are wider, and the MKL-SVM gets one
-# split of each draw instead of its usual average over many.
-# The survey's sum over
-# folds would average away some of the noise in a trained method, which a single fit does not.
+# We need two tools. One draws a group, always in the same units, so that the templates of different
+# groups can be compared. The same seed gives the same people, whatever is planted in them. The
+# other fits each method to each of several groups.
 
 # %%
-by_effect = [(60, 0), (60, 0.25), (60, 0.5), (60, 1)]  # subjects per group, effect
+units = cbtlib.simulate(effect=0).view_scales
+regions = np.array(study.regions)
+VIEWS = {"single-view": slice(0, 1), "multi-view": slice(None)}
+
+
+def sample(n_subjects, seed, effect=0, **design):
+    sizes = (0, n_subjects)  # nobody in group A
+    drawn = cbtlib.simulate(sizes, effect=effect, random_state=seed, scale_views=False, **design)
+    return drawn.networks / units
+
+
+def templates(entrants, samples):
+    """By family and method: an array of (samples, regions, regions)."""
+    fitted = {}
+    for family, members in by_family(named(entrants), len(units)).items():
+        inputs = [networks[..., VIEWS[family]] for networks in samples]
+        for name, method in members.items():
+            jobs = product([method], inputs)
+            fitted[family, name] = np.array(fit_templates(jobs, n_jobs))
+    return fitted
+
+
+# %% [markdown]
+# A *design* is a number of subjects per group and an effect. Within a draw, all designs share
+# their people and their planted regions. Between draws the regions change, since otherwise a method
+# that favours noisy regions could be lucky.
+
+
+# %%
+def one_draw(entrants, designs, draw, with_learner=False):
+    """A row per method, design and region: is it planted, is it on top?"""
+    planted = np.random.default_rng(draw).choice(regions, 5, replace=False)
+    first = [sample(n, 2 * draw) for n, _ in designs]
+    second = [sample(n, 2 * draw + 1, e, planted=planted) for n, e in designs]
+
+    scores = {}
+    of_first = templates(entrants, first)
+    for key, of_second in templates(entrants, second).items():
+        scores[key] = np.abs(of_first[key] - of_second).sum(axis=2)
+    if with_learner:
+        by_view = scores_by_view(zip(first, second, strict=True), n_jobs)
+        for family, views in VIEWS.items():
+            scores[family, "MKL-SVM"] = by_view[:, views].sum(axis=1)
+
+    rows = []
+    is_planted = np.isin(regions, planted)
+    for key, by_design in scores.items():
+        for design, score in zip(designs, by_design, strict=True):
+            on_top = top_membership(score, 5)  # Tied regions share a place.
+            for facts in zip(regions, is_planted, on_top, strict=True):
+                rows.append([draw, *key, *design, *facts])
+    columns = ["draw", "family", "method", "n_subjects", "effect"]
+    return pd.DataFrame(rows, columns=[*columns, "region", "planted", "top"])
+
+
+# %% [markdown]
+# To save time, the two trained methods get only the first half of the draws, so their intervals are
+# wider, and the MKL-SVM gets one split of each draw instead of its usual average over many. The
+# survey's sum over folds would average away some of the noise in a trained method, which a single
+# fit does not.
+
+# %%
+by_effect = [(60, 0), (60, 0.25), (60, 0.5), (60, 1)]
 by_size = [(15, 0.5), (30, 0.5), (60, 0.5)]
 designs = list(dict.fromkeys(by_effect + by_size))
 
-deep = [methods.CMGINet, methods.DGN]
-quick = [method for method in methods.ALL if method not in deep]
-n_draws, n_deep_draws = 20, 10
+trained = [method for method in methods.ALL if method.trained]
+quick = [method for method in methods.ALL if not method.trained]
+n_draws = 20
 
-found = pd.concat(
-    [
-        planted.recovery(quick, designs, n_draws, learner=True, n_jobs=n_jobs),
-        planted.recovery(deep, designs, n_deep_draws, n_jobs=n_jobs),
-    ]
-)
+draws = [one_draw(quick, designs, k, with_learner=True) for k in range(n_draws)]
+draws += [one_draw(trained, designs, k) for k in range(n_draws // 2)]
+found = pd.concat(draws)
+
+cases = ["family", "method", "n_subjects", "effect"]
+hits = found[found.planted].groupby(cases)
+rates = hits.top.agg(found="sum", planted="size").reset_index()
+rates["value"] = 100 * rates.found / rates.planted
 
 # %% tags=["hide-input"]
 ORDER = [method.label for method in methods.ALL] + ["MKL-SVM"]
-rates = found[found.planted].groupby(["family", "method", "n_subjects", "effect"]).top
-rates = rates.agg(["sum", "size"]).reset_index()
-rates["value"] = 100 * rates["sum"] / rates["size"]
-rates["low"], rates["high"] = 100 * np.array(planted.rate_interval(rates["sum"], rates["size"]))
-rates = rates.rename(columns={"sum": "found", "size": "planted"})
-chance = 100 * planted.N_PLANTED / len(study.regions)
+chance = 100 * 5 / len(regions)
+ends = [
+    stats.binomtest(round(row.found), row.planted).proportion_ci(method="wilson")
+    for row in rates.itertuples()
+]
+rates[["low", "high"]] = 100 * np.array(ends)
 
 
 def intervals(frames, label, lines, **limits):
@@ -158,32 +229,25 @@ def rate(method, n_subjects, effect):
 recovery_figure(
     {f"Effect {e}": select(rates, n_subjects=n, effect=e) for n, e in by_effect},
     "planted-effect",
-    f"**Recovery against the size of the effect.** Simulated, 60 subjects per group; {n_draws} draws, or {n_deep_draws} for cMGI-Net and DGN. The "
+    f"**Recovery against the size of the effect.** Simulated, 60 subjects per group; {n_draws} draws, or {n_draws // 2} for cMGI-Net and DGN. The "
     "dotted line is chance. Bars are Wilson 95% intervals, which treat a draw's five regions as independent.",
     "Recovery of the planted regions per method at four effect sizes, rising from chance as the effect grows.",
 )
 
+# %% [markdown]
+# No template does clearly better than the plain mean. With all views, it finds two thirds of the
+# planted regions at an effect of 0.5, and about nine in ten at an effect of 1. cMGI-Net does worst.
+# The MKL-SVM, which is trained to tell the groups apart, does best: at 0.5 it finds 84%.
+
 # %% tags=["hide-input"]
 # Each method is set against the mean on the draws that both have.
-hits = select(found, planted=True, family="multi-view", n_subjects=60, effect=[0.5, 1])
-hits = 100 * hits.pivot_table("top", "draw", "method")
-lead = hits.sub(hits.Mean, axis=0).mean().round(6).drop("Mean").sort_values(kind="stable")
-
-
-def against_mean(points):
-    side = "above" if points > 0 else "below"
-    return (
-        f"{abs(points):.0f} points {side} the mean" if abs(points) >= 2 else "level with the mean"
-    )
-
-
-page.say(
-    f"With all views, the mean network finds {rate('Mean', 60, 0.5):.0f}% of the planted regions at an "
-    f"effect of 0.5 and {rate('Mean', 60, 1):.0f}% at an effect of 1; the MKL-SVM finds "
-    f"{rate('MKL-SVM', 60, 0.5):.0f}% and {rate('MKL-SVM', 60, 1):.0f}%. Over those two effects, and on "
-    f"the same draws, the best of the others is {lead.index[-1]}, {against_mean(lead.iloc[-1])}, and "
-    f"the worst is {lead.index[0]}, {against_mean(lead.iloc[0])}."
-)
+shares = select(found, planted=True, family="multi-view", n_subjects=60, effect=[0.5, 1])
+shares = 100 * shares.pivot_table("top", "draw", "method")
+lead = shares.sub(shares.Mean, axis=0)
+assert (lead.mean().idxmin(), lead.mean().idxmax()) == ("cMGI-Net", "MKL-SVM")
+assert (lead.mean() <= 2 * lead.sem()).drop("MKL-SVM").all()
+assert 63 < rate("Mean", 60, 0.5) < 70 and 87 < rate("Mean", 60, 1) < 93
+assert round(rate("MKL-SVM", 60, 0.5)) == 84
 
 # %% [markdown]
 # Now hold the effect at half a standard deviation and recruit fewer people. For scale, the survey's
@@ -196,59 +260,65 @@ recovery_figure(
     "**Recovery against the number of subjects.** Simulated, at an effect of 0.5. Compare the change between panels with the differences within one.",
     "Recovery of the planted regions per method at three sample sizes, rising with the number of subjects.",
 )
-page.say(
-    f"The multi-view mean finds {rate('Mean', 15, 0.5):.0f}% with 15 subjects per group, "
-    f"{rate('Mean', 30, 0.5):.0f}% with 30 and {rate('Mean', 60, 0.5):.0f}% with 60."
-)
+assert [round(rate("Mean", n, 0.5)) for n in (15, 60)] == [41, 66]
 
 # %% [markdown]
+# With 15 subjects per group the multi-view mean finds 41% of the planted regions, against 66% with
+# 60. In a small study, most of a top-five list is wrong.
+#
 # ## When nothing is planted
 #
 # At an effect of zero the groups come from one population, yet every method still names five
 # regions. If those were random, each region would be named in $5/34$ of the draws.
 
-# %% tags=["hide-input"]
+# %%
 null = select(found, effect=0)
-named = 100 * null.pivot_table("top", ["family", "method"], "region")
-named = named.loc[
-    [(f, m) for f in ["single-view", "multi-view"] for m in ORDER if (f, m) in named.index],
-    list(study.regions),
-]
+named_in = 100 * null.pivot_table("top", "region", ["family", "method"])
+
+# %% tags=["hide-input"]
+keys = [key for key in product(VIEWS, ORDER) if key in named_in]
+named_in = named_in.loc[list(regions), keys]
 fig, ax = plots.panels(1, 1, height=7.5)
-image = ax.imshow(named.T, vmin=0, vmax=100, aspect="auto")
-ax.set_yticks(range(named.shape[1]), named.columns)
-ax.set_xticks(range(len(named)), [plots.words(key) for key in named.index], rotation=90)
-ax.axvline(len(named.loc["single-view"]) - 0.5, color="white")
-fig.colorbar(image, label="Draws in which it is in the top five (%)")
+sns.heatmap(
+    named_in,
+    vmin=0,
+    vmax=100,
+    cmap="viridis",
+    xticklabels=[plots.words(key) for key in keys],
+    yticklabels=True,
+    cbar_kws={"label": "Draws in which it is in the top five (%)"},
+    ax=ax,
+)
+ax.set(xlabel="Method", ylabel="Region")
+ax.axvline(named_in["single-view"].shape[1], color="white")
 page.figure(
     fig,
     "planted-null",
-    numbers=named.reset_index(),
+    numbers=named_in.T.reset_index(),
     caption="**Who is named when nothing is planted.** Simulated, with no group difference. Bright rows are regions that are named again "
     "and again. The columns of cMGI-Net and DGN rest on few draws.",
     alt="A heat map of how often each method names each region when nothing is planted; a few regions stand out.",
 )
 
-favourites = named.loc["single-view", "Mean"]
+favourites = named_in["single-view", "Mean"]
 noise = study.networks[study.groups == "A"][..., study.single_view].std(axis=0).sum(axis=1)
 link = np.corrcoef(noise, favourites)[0, 1]
 lists = select(null, family="multi-view").pivot_table("top", ["draw", "region"], "method")
 shared = 100 * lists.mul(lists["Mean"], axis=0).sum() / lists.sum()
-assert link > 0.5, "In these draws the favourites are not the most variable regions."
-assert shared["Geometric median"] > 2 * chance > shared["MKL-SVM"], (
-    "These draws are too few to show it."
-)
-page.say(
-    f"They are not random. The single-view mean names {favourites.idxmax()} in {favourites.max():.0f}% "
-    f"of the draws, against {chance:.0f}% by chance. Its favourites are the regions whose edges vary most "
-    f"between people (correlation {link:.2f}), so they would come back in a new cohort too.\n\n"
-    "Nor does agreement between two templates prove anything: with nothing planted, the multi-view mean "
-    f"shares {shared['Geometric median']:.0f}% of its list with the geometric median. It shares "
-    f"{shared['MKL-SVM']:.0f}% with the MKL-SVM, which standardises every edge. That is a reason to use "
-    "a judge of a different kind, as the survey does."
-)
+assert (favourites.idxmax(), favourites.max()) == ("entorhinal", 70)
+assert round(chance) == 15 and round(link, 1) == 0.9
+assert 45 < shared["Geometric median"] < 55 and abs(shared["MKL-SVM"] - chance) < 5
 
 # %% [markdown]
+# They are not random. The single-view mean names the entorhinal cortex in 70% of the draws, against
+# 15% by chance. Its favourites are the regions whose edges vary most between people (a correlation
+# of 0.9), so they would come back in a new cohort too.
+#
+# Nor does agreement between two templates prove anything. With nothing planted, the multi-view mean
+# shares half of its list with the geometric median. With the MKL-SVM, which standardises every edge,
+# it shares no more than chance would give. That is a reason to use a judge of a different kind, as
+# the survey does.
+#
 # A ranking cannot say that nothing is there. For that you need [a test](uncertainty.ipynb).
 #
 # ## Failed scans
@@ -259,25 +329,26 @@ page.say(
 
 
 # %%
-def over_draws(experiment, share):
-    return pd.concat(
-        [
-            experiment(quick, share, n_draws // 2, n_jobs=n_jobs),
-            experiment(deep, share, n_deep_draws, n_jobs=n_jobs),
-        ]
-    )
+seeds = 2 * np.arange(n_draws // 2)
+clean = templates(methods.ALL, [sample(60, k) for k in seeds])
+spoilt = templates(methods.ALL, [sample(60, k, outliers=0.1) for k in seeds])
+another = templates(methods.ALL, [sample(60, k + 1) for k in seeds])
 
-
-shifts = over_draws(planted.outlier_shift, 0.1)
+shifts = {}
+for key in clean:
+    moved = cbtlib.metrics.frobenius(spoilt[key], clean[key])
+    usual = cbtlib.metrics.frobenius(another[key], clean[key])
+    shifts[key] = moved / usual
 
 
 # %% tags=["hide-input"]
-def spread(frame, column):
-    ends = frame.groupby(["family", "method"])[column].agg(value="median", low="min", high="max")
-    return ends.reset_index()
+def spread(by_method):
+    """The median and the range over draws."""
+    rows = [[*key, np.median(each), min(each), max(each)] for key, each in by_method.items()]
+    return pd.DataFrame(rows, columns=["family", "method", "value", "low", "high"])
 
 
-moved = spread(shifts, "shift")
+moved = spread(shifts)
 fig = intervals(
     {"One subject in ten is an outlier": moved},
     "Shift of the template (logarithmic axis)",
@@ -295,12 +366,13 @@ page.figure(
     alt="How far each method's template moves when a tenth of the subjects are outliers.",
 )
 moved = select(moved, family="multi-view").set_index("method").value
-page.say(
-    f"With all views, {moved.idxmin()} moves least ({moved.min():.2f}) and {moved.idxmax()} most "
-    f"({moved.max():.2f}). The mean moves by {moved['Mean']:.2f} and the median by {moved['Median']:.2f}."
-)
+assert (moved.idxmax(), moved.idxmin()) == ("Mean", "netNorm")
+assert 2 < moved["Mean"] < 2.5 and 0.45 < moved["Median"] / moved["Mean"] < 0.6
 
 # %% [markdown]
+# The mean is pulled furthest: with all views, six failed scans move it over twice as far as a whole
+# new sample does. The median moves about half as much, and netNorm least.
+#
 # The unit is relative: a method whose template varies a lot between clean samples can have a small
 # shift without being precise. And noise does not average out of these networks. An edge is an
 # *absolute* difference, so noise makes it heavier on average, however many subjects there are.
@@ -317,10 +389,21 @@ page.say(
 # $$T \approx w_1 T_1 + w_2 T_2 + w_3 T_3, \quad \textstyle\sum_c w_c = 1.$$
 
 # %%
-mixtures = over_draws(planted.majority_weight, 0.7)
+# The pure samples share a seed, so that they differ by subtype alone.
+pure = [sample(60, 0, subtype_shares=only) for only in np.eye(3)]
+mixed = [sample(60, 1 + k, subtype_shares=[0.7, 0.15, 0.15]) for k in range(n_draws // 2)]
+of_pure = templates(methods.ALL, pure)
+
+first_weights = {}
+for key, of_mixed in templates(methods.ALL, mixed).items():
+    T1, T2, T3 = upper(of_pure[key])
+    # Measured from T3, the three weights sum to one.
+    directions = np.column_stack([T1 - T3, T2 - T3])
+    w1, w2 = np.linalg.lstsq(directions, (upper(of_mixed) - T3).T)[0]
+    first_weights[key] = w1
 
 # %% tags=["hide-input"]
-weights = spread(mixtures, "weight")
+weights = spread(first_weights)
 page.figure(
     intervals(
         {"Subtypes of 70%, 15% and 15%": weights},
@@ -334,13 +417,14 @@ page.figure(
     alt="The weight that each method gives to the commonest subtype, between equal say per subtype and per subject.",
 )
 equal_say = weights[(weights.value - 1 / 3).abs() < (weights.value - 0.7).abs()].method
-heaviest = weights.loc[weights.value.idxmax()]
-page.say(
-    f"Nearer to an equal say per subtype: {page.listing(m for m in ORDER if m in set(equal_say))}. "
-    f"The common subtype counts most in {heaviest.method} ({heaviest.value:.2f})."
-)
+assert set(equal_say) == {"NAG-FS", "SM-netFusion", "SCA", "MVCF-Net", "cMGI-Net"}
+assert (select(weights, method="Mean").value - 0.7).abs().max() < 0.05
 
 # %% [markdown]
+# The five methods that cluster their subjects (NAG-FS, SM-netFusion, SCA, MVCF-Net and cMGI-Net)
+# give the common subtype about a third of the say. The others give it about its share of the people,
+# or more.
+#
 # Neither answer is wrong. They are different questions, and centeredness, which averages over
 # subjects, rewards only the first.
 #
@@ -359,23 +443,23 @@ page.say(
 # **Exercise 1 (predict).** Plant an effect of 1 in `entorhinal`, and then, separately, in
 # `postcentral`. Both are one standard deviation. Which changes the mean thickness network more?
 
+# %% [markdown] tags=["solution"]
+# The entorhinal cortex, by a factor of about three. Its thickness varies more between people, so one
+# standard deviation is more millimetres. An unstandardised score favours such regions, with or
+# without an effect.
+
 # %% tags=["solution"]
-control = planted.sample(60, random_state=0)[..., 0].mean(axis=0)
+control = sample(60, seed=0)[..., 0].mean(axis=0)
 change = {}
 for region in ["entorhinal", "postcentral"]:
-    cases = planted.sample(60, random_state=0, effect=1, planted=[region])
-    change[region] = np.abs(cases[..., 0].mean(axis=0) - control).sum()
-ratio = change["entorhinal"] / change["postcentral"]
-assert ratio > 1.5, "In this sample the two regions change the network about equally."
-page.say(
-    f"Entorhinal, by a factor of {ratio:.1f}. Its thickness varies more between people, so one standard "
-    "deviation is more millimetres. An unstandardised score favours such regions, with or without an effect."
-)
+    patients = sample(60, seed=0, effect=1, planted=[region])
+    change[region] = np.abs(patients[..., 0].mean(axis=0) - control).sum()
+assert round(change["entorhinal"] / change["postcentral"]) == 3
 
 # %% [markdown]
 # **Exercise 2 (code).** Repair that bias. Write an estimator whose "template" is the mean, over
 # subjects and views, of the natural *logarithm* of each edge (add 0.1 first, since edges can be zero).
-# Then give it to `planted.recovery` at an effect of 1. Is a relative scale better than the plain mean?
+# Then give it to `one_draw`, with 60 subjects and an effect of 1. Is a relative scale better than the plain mean?
 
 
 # %% tags=["solution"]
@@ -397,15 +481,18 @@ assert np.isclose(np.exp(logged[0, 1]), 2), (
     "Wrong value. Do you average before or after the logarithm?"
 )
 
+# %% [markdown] tags=["solution"]
+# It seems so: over ten draws the logarithm finds 98% of the planted regions, and the plain mean 88%.
+# That rests on only 50 regions, so make more draws before believing it. The logarithm also trades
+# one bias for another, since it magnifies small edges. The permutation test standardises each
+# region directly.
+
 # %% tags=["solution"]
-trial = planted.recovery([LogMean(), methods.Mean()], [(60, 1)], n_draws=10)
-share = 100 * select(trial, planted=True, family="multi-view").groupby("method").top.mean()
-page.say(
-    f"Over ten draws the logarithm finds {share['LogMean']:.0f}% and the plain mean {share['Mean']:.0f}%. "
-    "That rests on only 50 planted regions, so raise `n_draws` before believing it. The logarithm also "
-    "trades one bias for another, since it magnifies small edges. The permutation test "
-    "standardises each region directly."
-)
+rivals = [LogMean(), methods.Mean()]
+trial = pd.concat(one_draw(rivals, [(60, 1)], k) for k in range(10))
+trial = select(trial, planted=True, family="multi-view")
+share = 100 * trial.groupby("method").top.mean()
+assert share.round().to_dict() == {"LogMean": 98, "Mean": 88}
 
 # %% [markdown]
 # ## Summary

@@ -1,7 +1,7 @@
 """Every built-in method, as a scikit-learn estimator.
 
 To add one, write its file in this folder, import it here and give it a line in `REGISTER`. The
-command line, its help, the figures and the contract tests all read that list.
+contract tests read that list, and say if the command's help or the figures' colours lack it.
 """
 
 import re
@@ -23,35 +23,31 @@ from cbtlib.methods.sca import SCA
 from cbtlib.methods.sm_netfusion import SMNetFusion
 from cbtlib.methods.snf import SNF
 
-#: Every built-in method, in the book's order. Each has a colour, from the colour-blind-safe
-#: palettes of Okabe and Ito and of Paul Tol, and its papers' keys in the book's bibliography.
-REGISTER: dict[type[TemplateEstimator], tuple[str, list[str]]] = {
-    SNF: ("#56B4E9", ["wang2014"]),
-    NAGFS: ("#009E73", ["mhiri2020nagfs"]),
-    SMNetFusion: ("#E69F00", ["mhiri2020netfusion"]),
-    SCA: ("#332288", ["dhifallah2019"]),
-    NetNorm: ("#999933", ["dhifallah2020"]),
-    MVCFNet: ("#0072B2", ["chaari2020"]),
-    CMGINet: ("#CC79A7", ["demir2020"]),
-    DGN: ("#D55E00", ["gurbuz2020"]),
-    Mean: ("#444444", []),
-    Median: ("#808080", []),
-    GeometricMedian: ("#BBBBBB", ["weiszfeld1937"]),
-    MGNNet: ("#882255", ["gurbuz2021"]),
-    Consensus: ("#DDCC77", ["dereus2013", "roberts2017", "betzel2019"]),
-    FisherMean: ("#88CCEE", []),
-    RiemannianMean: ("#AA4499", ["varoquaux2010"]),
-    RankMatched: ("#117733", ["bolstad2003"]),
-    PerView: ("#44AA99", []),
+#: Every built-in method, in the book's order, with its papers' keys in the book's bibliography.
+REGISTER: dict[type[TemplateEstimator], list[str]] = {
+    SNF: ["wang2014"],
+    NAGFS: ["mhiri2020nagfs"],
+    SMNetFusion: ["mhiri2020netfusion"],
+    SCA: ["dhifallah2019"],
+    NetNorm: ["dhifallah2020"],
+    MVCFNet: ["chaari2020"],
+    CMGINet: ["demir2020"],
+    DGN: ["gurbuz2020"],
+    Mean: [],
+    Median: [],
+    GeometricMedian: ["weiszfeld1937"],
+    MGNNet: ["gurbuz2021"],
+    Consensus: ["dereus2013", "roberts2017", "betzel2019"],
+    FisherMean: [],
+    RiemannianMean: ["varoquaux2010"],
+    RankMatched: ["bolstad2003"],
+    PerView: [],
 }
 
 #: All that `compare` runs unless told otherwise: the survey's eight methods and three baselines.
 ALL = tuple(method for method in REGISTER if method.origin in ("survey", "baseline"))
-#: Each method's colour throughout the book, by its label.
-COLOURS = {method.label: colour for method, (colour, _) in REGISTER.items()}
-PAPERS = {method: papers for method, (_, papers) in REGISTER.items()}
 
-__all__ = ["ALL", "COLOURS", "REGISTER", "TemplateEstimator", "by_name", "origin_of"]
+__all__ = ["ALL", "REGISTER", "TemplateEstimator", "by_name", "origin_of"]
 __all__ += [method.__name__ for method in REGISTER]
 
 

@@ -96,8 +96,6 @@ def publish(build: Path, root: Path = ROOT) -> list[str]:
             if caption.metadata.cbtlib.name == README_FIGURE:
                 png = base64.b64decode(body.data["image/png"])
                 (root / "docs" / f"{README_FIGURE}.png").write_bytes(png)
-    if (readme := root / "README.md").exists():
-        readme.write_text(with_passages(readme.read_text("utf-8"), root), "utf-8")
     names = [chapter.name for chapter in changed]
     if _publish_results(build / carried.NAME, root / "book" / carried.NAME, is_complete):
         names.append(carried.NAME)
@@ -115,22 +113,6 @@ def _publish_results(built: Path, published: Path, is_complete: bool) -> bool:
     plain_results.save(entries, partial)
     partial.replace(published)
     return True
-
-
-def with_passages(readme: str, root: Path = ROOT) -> str:
-    """`readme` with each named passage of the published book between its pair of comments."""
-    for chapter in chapters(root):
-        for output in (
-            o for cell in read(chapter.published).cells for o in cell.get("outputs", [])
-        ):
-            if name := output.get("metadata", {}).get("passage"):
-                before, marker, rest = readme.partition(f"<!-- {name} -->")
-                if marker:
-                    text = re.sub(
-                        r"\]\((?=\w+\.(ipynb|md))", "](book/", output.data["text/markdown"]
-                    )
-                    readme = f"{before}{marker}\n{text}\n{rest[rest.index('<!-- end -->') :]}"
-    return readme
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def described(estimators: Mapping[str, Any]) -> str:
         values = ", ".join(
             f"{key} = {'given' if isinstance(v, np.ndarray) else v}" for key, v in given
         )
-        keys = cbtlib.methods.PAPERS.get(type(getattr(estimator, "inner", estimator)), [])
+        keys = cbtlib.methods.REGISTER.get(type(getattr(estimator, "inner", estimator)), [])
         phrases.append(text(f"{name} ({values})" if values else name) + cited(keys))
     return "; ".join(phrases)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from cbtlib.data import Study
 from cbtlib.evaluation import SURVEY_CRITERIA, Comparison, compare
-from cbtlib.evaluation.firmness import firmness
+from cbtlib.evaluation.firmness import examine
 from cbtlib.evaluation.fitting import Methods
 
 
@@ -17,5 +17,5 @@ def precompute(
 ) -> Comparison:
     """Run the comparison and the verdicts' reruns once, so that each chapter finds them cached."""
     result = compare(studies, methods, SURVEY_CRITERIA, n_jobs=n_jobs, steps=steps)
-    firmness(result, n_jobs)
+    examine(studies, methods, steps, n_jobs)
     return result

@@ -156,16 +156,6 @@ def test_a_readers_files_are_read_once_and_fitted_on_their_cluster(root):
     assert "There are 8 subjects" in (front.parent / "book/index.html").read_text(encoding="utf-8")
 
 
-def test_the_readme_takes_its_findings_from_the_published_book(root):
-    (root / "notebooks/index.py").write_text(
-        FRONT + 'page.say("Won in 3 of 8: see [why](verdicts.ipynb).", name="finding")\n'
-    )
-    nbformat.write(run(root), root / "book/index.ipynb")
-    assert editions.with_passages("A <!-- finding -->\nold\n<!-- end --> B", root) == (
-        "A <!-- finding -->\nWon in 3 of 8: see [why](book/verdicts.ipynb).\n<!-- end --> B"
-    )
-
-
 SLOW = """# %% [markdown]
 # # Slow
 

@@ -271,7 +271,7 @@ def test_the_bibtex_entries_are_the_books_own():
 
 
 def test_every_work_that_a_command_may_cite_is_in_the_bibliography():
-    lists = [*provenance.CITATIONS.values(), *cbtlib.methods.PAPERS.values()]
+    lists = [*provenance.CITATIONS.values(), *cbtlib.methods.REGISTER.values()]
     keys = {key for keys in lists for key in keys}
     assert keys <= set(parse_file(ROOT / "book" / "references.bib").entries)
 

@@ -14,7 +14,7 @@ from cbtlib._runtime import carried
 from cbtlib._runtime.source import ROOT
 from cbtlib.publishing.chapters import chapters, pages, read, tags
 from cbtlib.publishing.classroom import assignments
-from cbtlib.publishing.editions import differences, with_passages
+from cbtlib.publishing.editions import differences
 from cbtlib.publishing.proving import faults, gaps
 from cbtlib.publishing.template_files import OFFERS
 from cbtlib.publishing.website import exhibits
@@ -39,11 +39,6 @@ def test_the_published_chapter_is_its_source_fully_run(chapter):
     # nbval compares nothing in a cell without a count.
     assert all(cell.execution_count for cell in published.cells if cell.cell_type == "code")
     assert not re.search(r"/home/|/root/|/tmp/|/work/|site-packages", json.dumps(published))
-
-
-def test_the_readme_states_the_published_findings():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert with_passages(readme.replace("<!-- finding -->", "<!-- finding -->stale")) == readme
 
 
 def test_the_edition_carries_the_slow_results_of_the_build(build):

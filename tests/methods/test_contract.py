@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from cbtlib import methods, simulate
+from cbtlib.plots.style import COLOURS
 
 CLASSICAL = [m for m in methods.REGISTER if "max_epochs" not in m().get_params()]
 FOR_CORRELATIONS = (methods.FisherMean, methods.RiemannianMean)
@@ -53,7 +54,7 @@ def test_methods_are_found_by_any_spelling(method):
 
 def test_every_method_has_an_origin_and_a_colour_of_its_own(method):
     assert method().origin in ("survey", "baseline", "literature", "ours")
-    assert list(methods.COLOURS.values()).count(methods.COLOURS[method.label]) == 1
+    assert list(COLOURS.values()).count(COLOURS[method.label]) == 1
 
 
 def test_a_subclass_does_not_pass_for_its_parent(method):
