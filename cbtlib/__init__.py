@@ -17,6 +17,7 @@ _HOMES = {
     "simulate": "data",
     "Comparison": "evaluation",
     "compare": "evaluation",
+    "NearestTemplate": "evaluation",
     "bootstrap": "evaluation",
     "permutation_test": "evaluation",
     "ComBat": "analysis",
@@ -29,7 +30,7 @@ if TYPE_CHECKING:  # Editors and type checkers see the real names.
     from cbtlib import analysis, data, evaluation, methods, metrics, page, plots, report
     from cbtlib.analysis import ComBat, Reference, group_difference
     from cbtlib.data import Study, load, simulate
-    from cbtlib.evaluation import Comparison, bootstrap, compare, permutation_test
+    from cbtlib.evaluation import Comparison, NearestTemplate, bootstrap, compare, permutation_test
 else:
     __all__ = [*_HOMES, *_MODULES]
 

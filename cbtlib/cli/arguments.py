@@ -23,7 +23,9 @@ METHOD_NAMES = (
     "geometric-median, mgn-net, consensus, fisher-mean, riemannian-mean, rank-matched, "
     "mean-per-view"
 )
-CRITERION_NAMES = "centeredness, biomarkers, node_topology, global_topology, distances, reliability"
+CRITERION_NAMES = (
+    "centeredness, biomarkers, node_topology, global_topology, distances, reliability, prediction"
+)
 PURPOSE_NAMES = "typical, efficiency, regions, density"
 METHOD_HELP = f"{METHOD_NAMES}; any NAME-per-view; or your own package.module:Class."
 SOURCES = Argument(

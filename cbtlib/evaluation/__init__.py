@@ -7,6 +7,7 @@ from cbtlib.evaluation.comparison import Comparison, compare
 from cbtlib.evaluation.criteria import CRITERIA, SURVEY_CRITERIA
 from cbtlib.evaluation.criterion import Criterion
 from cbtlib.evaluation.fitting import estimator_for, fit_templates
+from cbtlib.evaluation.nearest_template import NearestTemplate
 from cbtlib.evaluation.panels import AS_IS, MATCHED, PANEL, TRUTH, best_scale, fold_means, select
 from cbtlib.evaluation.ranking import fold_scores, leads, standings
 from cbtlib.evaluation.reliability import retest, split_halves

@@ -5,7 +5,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -63,6 +62,9 @@ class Comparison:
     ``reliability``, ``reliability_resamples``
         The ``correlation`` between the templates of two halves of the group, per ``halving``; and
         ``without`` each fifth of the regions, which gives its interval.
+    ``prediction``
+        Per pair of groups and fold, when held-out people go to the group whose template is nearer:
+        the ``auc``, and the ``accuracy`` as a mean over the two groups. Chance is 0.5 for both.
     """
 
     studies: list[Study]
@@ -88,15 +90,13 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         """Sentences on how the folds were made, and on what was left out and why."""
-        notes = [
-            f"The folds of {study.name} {' and '.join(taken)}."
-            for study in self.studies
-            if (taken := precautions(study.participants))
-        ]
-        notes += [
-            f"{label(step)} was fitted anew in each fold, on the training subjects of all groups."
-            for step in self.steps
-        ]
+        notes = []
+        for study in self.studies:
+            if taken := precautions(study.participants):
+                notes.append(f"The folds of {study.name} {' and '.join(taken)}.")
+        for step in self.steps:
+            fitted = "was fitted anew in each fold, on the training subjects of all groups."
+            notes.append(f"{label(step)} {fitted}")
         return [*dict.fromkeys(notes), *_omissions(self.left_out, self.templates)]
 
     def template(self, method: str, fold: str | int = EVERYONE, **where: str) -> Matrix:
@@ -174,8 +174,7 @@ def compare(
     require_whole("n_folds", n_folds, 2)
     require_whole("n_seeds", n_seeds)
     studies, entrants = _checked(study), named(methods)
-    names = [criteria] if isinstance(criteria, str) else CRITERIA if criteria is None else criteria
-    wanted = [criterion_called(name) for name in dict.fromkeys(names)]
+    wanted = _criteria(criteria)
     steps, chosen = list(steps or ()), _with_defaults(settings or {})
     for criterion in wanted:  # With no panels, a criterion only checks its settings.
         list(criterion.compute([], Run(1, random_state, chosen)))
@@ -193,11 +192,9 @@ def compare(
     for offset in range(n_seeds):
         seed = random_state + offset
         seeded = {name: reseeded(method, offset) for name, method in entrants.items()}
-        panels = [
-            panel
-            for each in studies
-            for panel in panels_of(each, folds_of(each, n_folds, seed, steps), seeded)
-        ]
+        panels: list[Panel] = []
+        for each in studies:
+            panels += panels_of(each, folds_of(each, n_folds, seed, steps), seeded)
         frames = _evaluate(panels, wanted, skipped, Run(n_jobs, seed, chosen))
         runs.append(Comparison(studies, seeded, frames, n_folds, seed, steps, chosen))
     omissions = [line for run in runs for line in _omissions(run.left_out, run.templates)]
@@ -214,6 +211,14 @@ def _checked(study: Study | Sequence[Study]) -> list[Study]:
             "Rename one with dataclasses.replace(study, name=...)."
         )
     return studies
+
+
+def _criteria(names: Iterable[str] | str | None) -> list[Criterion]:
+    if names is None:
+        return list(CRITERIA.values())
+    if isinstance(names, str):
+        return [criterion_called(names)]
+    return [criterion_called(name) for name in dict.fromkeys(names)]
 
 
 def _with_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -234,7 +239,8 @@ def _evaluate(
     reasons = [row for frame in found.pop("left_out") for row in frame.itertuples(index=False)]
     left_out = pd.DataFrame(reasons, columns=[*PANEL, "method", "criterion", "reason"])
     frames = {name: pd.concat(parts, ignore_index=True) for name, parts in found.items()}
-    if not frames or (criteria and len(frames) == 1):
+    nothing_scored = frames.keys() == {"templates"}
+    if not frames or (criteria and nothing_scored):
         raise ValueError(" ".join(["Nothing is left to compare.", *_omissions(left_out, left_out)]))
     return frames | {"left_out": left_out}
 
@@ -245,11 +251,10 @@ def _parts(
     ready, usable = [], []
     for panel in panels:
         unmet = _unmet_needs(panel, panels)
-        barred = {c.name: unmet[need] for c in criteria for need in c.needs if need in unmet}
-        barred |= skipped
-        yield from ({"left_out": panel.left_out({"": why}, name)} for name, why in barred.items())
-        unsigned = [name for name, m in panel.methods.items() if not getattr(m, "signed", True)]
-        refused = dict.fromkeys(unsigned if NON_NEGATIVE in unmet else [], _SIGNED)
+        barred = _barred(criteria, unmet) | skipped
+        for name, reason in barred.items():
+            yield {"left_out": panel.left_out({"": reason}, name)}
+        refused = _need_non_negative(panel) if NON_NEGATIVE in unmet else {}
         yield {"left_out": panel.left_out(refused)}
         if not barred or len(barred) < len(criteria):
             ready.append(panel.without(refused))
@@ -264,13 +269,26 @@ def _parts(
 
     for criterion in criteria:
         fit_for_it = []
-        for panel in compress(fitted, [criterion.name in names for names in usable]):
+        for panel, names in zip(fitted, usable, strict=True):
+            if criterion.name not in names:
+                continue
             if NON_NEGATIVE in criterion.needs:
                 negative = {n: _NEGATIVE_TEMPLATE for n, t in panel.fits.items() if t.min() < 0}
                 yield {"left_out": panel.left_out(negative, criterion.name)}
                 panel = panel.without(negative)
             fit_for_it.append(panel)
         yield from criterion.compute([panel for panel in fit_for_it if panel.methods], run)
+
+
+def _barred(criteria: list[Criterion], unmet: dict[str, str]) -> dict[str, str]:
+    """The criteria that have an unmet need, with the reason."""
+    return {c.name: unmet[need] for c in criteria for need in c.needs if need in unmet}
+
+
+def _need_non_negative(panel: Panel) -> dict[str, str]:
+    """The methods that refuse negative weights, with the reason."""
+    unsigned = [name for name, m in panel.methods.items() if not getattr(m, "signed", True)]
+    return dict.fromkeys(unsigned, _SIGNED)
 
 
 def _unmet_needs(panel: Panel, panels: list[Panel]) -> dict[str, str]:
@@ -303,12 +321,19 @@ def _omissions(left_out: pd.DataFrame, templates: pd.DataFrame) -> list[str]:
     for reason, rows in left_out.groupby("reason", sort=False):
         who = ", ".join(filter(None, rows.method.unique()))
         what = ", ".join(filter(None, rows.criterion.unique()))
-        both = (rows.method != "") & (rows.criterion != "")
-        subject = (" from " if both.all() else "; ").join(filter(None, [who, what]))
-        # Name the panels only if there are others, in which these methods do take part.
+        # "SNF from biomarkers" is one omission, and "SNF; biomarkers" is two.
+        each_names_both = ((rows.method != "") & (rows.criterion != "")).all()
+        joiner = " from " if each_names_both else "; "
+        subject = joiner.join(filter(None, [who, what]))
         present = select(templates, method=list(rows.method)) if who else templates
-        places = dict.fromkeys(rows[PANEL].itertuples(index=False))
-        partly = not places.keys() >= set(present[PANEL].itertuples(index=False))
-        where = "; ".join(" ".join(filter(None, place)) for place in places)
-        sentences.append(f"Left out{f' in {where}' * partly}: {subject}. {reason}")
+        sentences.append(f"Left out{_place(rows, present)}: {subject}. {reason}")
     return sentences
+
+
+def _place(omitted: pd.DataFrame, present: pd.DataFrame) -> str:
+    """Words such as " in AOMIC lh F", or none if nothing is present outside the omitted panels."""
+    panels = dict.fromkeys(omitted[PANEL].itertuples(index=False))
+    if panels.keys() >= set(present[PANEL].itertuples(index=False)):
+        return ""
+    names = [" ".join(filter(None, panel)) for panel in panels]
+    return f" in {'; '.join(names)}"

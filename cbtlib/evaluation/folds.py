@@ -101,7 +101,8 @@ def split(groups: Array, participants: pd.DataFrame, n_folds: int, random_state:
         # A family joins the fold with the fewest people of its group and site, then of its group.
         alike = counts[:, group[members], site[members]].sum(axis=1)
         of_its_group = counts[:, group[members]].sum(axis=(1, 2))
-        folds[members] = emptiest = np.lexsort((of_its_group, alike))[0]
+        emptiest = np.lexsort((of_its_group, alike))[0]
+        folds[members] = emptiest
         np.add.at(counts[emptiest], (group[members], site[members]), 1)
     return folds
 
@@ -127,8 +128,11 @@ def folds_of(
     for k in range(n_folds + 1):
         training, held_out = np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)
         source = _after_steps(study, steps, training, held_out) if steps else study.networks
-        parts = (Selection(source, subjects, slice(None)) for subjects in (training, held_out))
-        folds.append(Fold(str(k + 1), *parts) if k < n_folds else whole(source))
+        if k < n_folds:
+            parts = [Selection(source, subjects, slice(None)) for subjects in (training, held_out)]
+            folds.append(Fold(str(k + 1), *parts))
+        else:  # Nobody is assigned to this fold, so everyone trains.
+            folds.append(whole(source))
     return folds
 
 
@@ -136,9 +140,8 @@ def _after_steps(study: Study, steps: Sequence[Any], training: Array, held_out: 
     """Everyone's networks, as steps that were fitted on the training subjects leave them."""
     # No step may learn a held-out subject's group, so the column that it came from goes too.
     table = study.participants
-    tells = [
-        c for c in table if table[c].nunique() > 1 and all(table[c].astype(str) == study.groups)
-    ]
+    varying = [column for column in table if table[column].nunique() > 1]
+    tells = [column for column in varying if all(table[column].astype(str) == study.groups)]
     study = replace(study, participants=table.drop(columns=tells))
     parts = [study[training]]
     if len(held_out):

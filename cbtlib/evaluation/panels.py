@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,14 @@ def panels_of(study: Study, folds: list[Fold], methods: dict[str, Any]) -> Itera
             views = study.views_for(multi_view=family != SINGLE_VIEW)
             mine = [fold.within(members, views) for fold in folds]
             yield Panel(key, study.regions, study.participants.iloc[members], mine, entrants)
+
+
+def paired_groups(panels: list[Panel]) -> Iterator[tuple[Panel, Panel]]:
+    """Each two panels that differ only in their group, with the methods that they both have."""
+    for first, second in combinations(panels, 2):
+        unshared = first.methods.keys() ^ second.methods.keys()
+        if first.is_beside(second) and first.methods.keys() - unshared:
+            yield first.without(unshared), second.without(unshared)
 
 
 def fit_panels(panels: list[Panel], n_jobs: int | None) -> list[tuple[Panel, dict[str, str]]]:

@@ -52,7 +52,8 @@ def _agreement(panel: Panel, regions: Array | slice = slice(None)) -> Array:
 
 
 def _frame(halved: Panel) -> pd.DataFrame:
-    sizes = np.reshape([len(fold.training.subjects) for fold in halved.folds], (-1, 2)).min(axis=1)
+    of_halves = [len(fold.training.subjects) for fold in halved.folds]
+    sizes = np.minimum(of_halves[::2], of_halves[1::2])
     axes = {"method": halved.methods, "halving": np.arange(1, len(sizes) + 1).astype(str)}
     return tidy(halved.key, axes, n_subjects=sizes, correlation=_agreement(halved))
 
@@ -79,8 +80,9 @@ def split_halves(
     >>> found.groupby("n_subjects").correlation.mean().is_monotonic_increasing
     True
     """
-    for name, count in [("n_halvings", n_halvings), *(("Each size", size) for size in sizes)]:
-        require_whole(name, count)
+    require_whole("n_halvings", n_halvings)
+    for size in sizes:
+        require_whole("Each size", size)
     study = study.checked()
     panels = panels_of(study, [whole(study.networks)], named(methods))
     halved = [_halved(panel, n_halvings, random_state, size) for panel in panels for size in sizes]
@@ -100,12 +102,10 @@ def retest(first: Study, second: Study, methods: Methods, n_jobs: int | None = 1
         raise ValueError("No subject ID is in both studies, so nobody has two scans.")
     first, second = first[ours].checked(), second[theirs].checked()
     panels = panels_of(first, [whole(first.networks), whole(second.networks)], named(methods))
-    frames = [
-        tidy(p.key, {"method": p.methods}, n_subjects=len(p.participants)).assign(
-            correlation=_agreement(p)[:, 0]
-        )
-        for p in _fit_all(list(panels), n_jobs)
-    ]
+    frames = []
+    for panel in _fit_all(list(panels), n_jobs):
+        frame = tidy(panel.key, {"method": panel.methods}, n_subjects=len(panel.participants))
+        frames.append(frame.assign(correlation=_agreement(panel)[:, 0]))
     return pd.concat(frames, ignore_index=True)
 
 
@@ -116,7 +116,9 @@ def _resamples(halved: Panel) -> pd.DataFrame:
     It errs on the wide side, since every edge is left out with both of its regions.
     """
     fifth = np.arange(len(halved.regions)) % 5
-    kept = [fifth != k if len(fifth) > 3 else fifth >= 0 for k in range(5)] + [fifth >= 0]
+    if len(fifth) <= 3:  # Leaving out one of three regions would leave a single edge.
+        fifth[:] = -1
+    kept = [fifth != k for k in range(6)]  # No region is in a sixth part, so the last keeps all.
     found = np.transpose([_agreement(halved, regions).mean(axis=1) for regions in kept])
     axes = {"method": halved.methods, "without": [*"12345", "none"]}
     return tidy(halved.key, axes, correlation=found)

@@ -231,7 +231,8 @@ def test_only_the_criteria_asked_for(study, criterion):
 
 def test_one_group_and_three(study):
     one = cbtlib.compare(dataclasses.replace(study, groups=np.full(24, "all")), ["mean", "median"])
-    assert [name for name in evaluation.CRITERIA if getattr(one, name).empty] == ["biomarkers"]
+    missing = [name for name in evaluation.CRITERIA if getattr(one, name).empty]
+    assert missing == ["biomarkers", "prediction"]
     assert one.notes == [
         "Left out: biomarkers. It compares groups, but there is only one: load with group_by."
     ]

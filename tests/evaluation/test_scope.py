@@ -68,7 +68,7 @@ def test_signed_networks_get_what_applies_and_a_record_of_the_rest(study, capsys
     signed = replace(study, networks=study.networks - (1 - np.eye(12))[..., None])
     result = cbtlib.compare(signed, **QUICK)
     assert set(result.templates.method) == {"Mean", "Median", "Geometric median"}
-    assert result.criteria == ["centeredness", "biomarkers", "reliability"]
+    assert result.criteria == ["centeredness", "biomarkers", "reliability", "prediction"]
     (note,) = result.notes
     assert all(word in note for word in ("SNF", "DGN", "distances", "negative='zero'"))
     printed = capsys.readouterr()
@@ -93,7 +93,7 @@ parallel.run(cbtlib.compare, [(signed, None, "centeredness")], n_jobs=2, cache=F
 def test_slow_reliability_runs_only_if_named(study, monkeypatch):
     monkeypatch.setattr(evaluation.cost, "OTHER_FIT", (1.0, 2))
     result = cbtlib.compare(study, "mean", **QUICK)
-    assert result.criteria == list(evaluation.SURVEY_CRITERIA)
+    assert result.criteria == [*evaluation.SURVEY_CRITERIA, "prediction"]
     assert result.notes[0].startswith("Left out: reliability. It would add more than a minute")
     assert cbtlib.compare(study, "mean", "reliability").criteria == ["reliability"]
 
@@ -116,7 +116,8 @@ class Broken:
 def test_a_negative_template_is_left_out_only_of_what_needs_none(study):
     result = cbtlib.compare(study, [Negative(), "mean", "median"], **QUICK)
     having = [name for name in result.criteria if "Negative" in set(result.frames[name].method)]
-    assert having == ["centeredness", "biomarkers", "reliability"] and len(result.criteria) == 6
+    assert having == ["centeredness", "biomarkers", "reliability", "prediction"]
+    assert result.criteria == list(evaluation.CRITERIA)
     (note,) = result.notes
     assert "Negative from node_topology, global_topology, distances" in note
     assert "The template has negative" in note
