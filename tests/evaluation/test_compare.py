@@ -234,7 +234,8 @@ def test_one_group_and_three(study):
     missing = [name for name in evaluation.CRITERIA if getattr(one, name).empty]
     assert missing == ["biomarkers", "prediction"]
     assert one.notes == [
-        "Left out: biomarkers. It compares groups, but there is only one: load with group_by."
+        "Left out: biomarkers, prediction. It compares groups, but there is only one: "
+        "load with group_by."
     ]
     three = dataclasses.replace(study, groups=np.repeat(["x", "y", "z"], 8))
     pairs = cbtlib.compare(three, "mean", "biomarkers", **QUICK).biomarkers.group.unique()
