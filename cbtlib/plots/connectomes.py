@@ -48,6 +48,7 @@ def connectome(
     title: str = "",
     label: str | None = "weight",
     sides: str | None = None,
+    signed: bool = False,
 ) -> Figure:
     """Draw the `n_edges` edges of largest absolute weight on the outline of a human brain.
 
@@ -65,6 +66,8 @@ def connectome(
     sides : str, optional
         The outlines, as in nilearn's ``display_mode``: "x" is from the side and "z" from above.
         By default "xz" for one hemisphere, and "lzr", which adds each side alone, for two.
+    signed : bool
+        Use the colours of signed weights even if none is negative.
 
     Examples
     --------
@@ -80,7 +83,8 @@ def connectome(
         raise ValueError(f"Wanted 3 coordinates for {len(network)} regions; found {places.shape}.")
     weakest_drawn = np.sort(np.abs(edges))[-n_edges:][0]
     edges = np.where(np.abs(edges) >= weakest_drawn, edges, 0)
-    top, signed = np.abs(edges).max() or 1, edges.min() < 0
+    top = np.abs(edges).max() or 1
+    signed = signed or edges.min() < 0
     two_hemispheres = places[:, 0].min() < 0 < places[:, 0].max()
     if ax is None:
         _, ax = panels(height=2.9)

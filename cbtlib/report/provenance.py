@@ -33,6 +33,15 @@ CITATIONS = {
     "qtim": ["strike2019"],
     "mice": ["wang2020"],
 }
+#: What an edge is, for each way in which loading can build it.
+EDGES = {
+    "correlation": "the correlation between two regions' time series",
+    "partial": "the partial correlation between two regions' time series",
+    "similarity": "the correlation between two regions across their standardised measures",
+}
+UNNAMED_VIEW = re.compile(r"view\d+")
+#: Marks of a note that gives advice, or that lists files, whose names may be people's.
+NOT_FOR_PAPERS = re.compile(r"is there too|\bfiles\b|[/\\]|\w\.[a-z]{3,4}\b")
 
 
 def cited(keys: Iterable[str]) -> str:
@@ -132,18 +141,51 @@ def write_methods(
 
 def _data(studies: list[Study]) -> str:
     """The hemispheres of one study, in a few sentences."""
-    first, sides = studies[0], [s.hemisphere for s in studies if s.hemisphere in ("lh", "rh")]
-    where = f" in the {listing(sides)} hemisphere{'s' * (len(sides) > 1)}" if sides else ""
+    first = studies[0]
+    sides = [study.hemisphere for study in studies if study.hemisphere in ("lh", "rh")]
+    noun = "hemispheres" if len(sides) > 1 else "hemisphere"
+    where = f" in the {listing(sides)} {noun}" if sides else ""
+    data = "simulated data" if first.simulated else "data"
     regions = _once(studies, lambda study: [f"{len(study.regions)} regions"])
-    views = _once(studies, lambda study: [listing(study.views)])
-    told = (
-        f"The {'simulated ' * first.simulated}data, {text(first.name)}, were networks of "
-        f"{regions}{where}, from {_once(studies, _subjects)}. "
-        f"The {'views were' if first.views[1:] else 'view was'} {views}."
-    )
+    sentences = [
+        f"The {data}, {text(first.name)}, were networks of {regions}{where}, from "
+        f"{_once(studies, _subjects)}.",
+        _edge(first),
+    ]
+    if not all(UNNAMED_VIEW.fullmatch(view) for view in first.views):
+        views = _once(studies, lambda study: [listing(study.views)])
+        sentences.append(f"The {'views were' if first.views[1:] else 'view was'} {views}.")
+    elif first.views[1:]:
+        sentences.append(f"Each subject had {len(first.views)} views.")
+
     papers = {choice: CITATIONS.get(step, []) for step, choice in first.treatments.items()}
     done = _once(studies, lambda study: [text(c) + cited(papers.get(c, [])) for c in study.choices])
-    return f"{told} In preparing the networks, {done}." if done else told
+    if done:
+        sentences.append(f"In preparing the networks, {done}.")
+    if notes := reading_notes(studies):
+        sentences.append(f"In reading the files: {'; '.join(map(text, notes))}.")
+    return " ".join(sentences)
+
+
+def _edge(study: Study) -> str:
+    """What an edge of this study is, as far as that is known."""
+    if study.regional_values is not None:
+        return "An edge was the absolute difference between two regions' values of one measure."
+    connectivity = study.treatments.get("connectivity")
+    if connectivity in EDGES:
+        return f"An edge was {EDGES[connectivity]}."
+    kind = "" if study.kind == "unknown" else f"{study.kind} "
+    return f"An edge was the {kind}connection between two regions, with its weight from the files."
+
+
+def reading_notes(studies: list[Study]) -> list[str]:
+    """What the readers decided, without advice and without any note that names a person or file."""
+    ids = {str(name) for study in studies for name in [*study.subjects, *study.left_out]}
+    # A single letter or a short number is more likely to be a count or a code than an ID.
+    telling = [name for name in ids if len(name) > (4 if name.isdigit() else 1)]
+    notes = dict.fromkeys(note for study in studies for note in study.notes)
+    public = [note for note in notes if not NOT_FOR_PAPERS.search(note)]
+    return [note for note in public if not any(name in note for name in telling)]
 
 
 def _subjects(study: Study) -> list[str]:
