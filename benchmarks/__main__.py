@@ -8,7 +8,9 @@ import sys
 from importlib import import_module
 
 SUITES = ["classical", "deep", "beyond", "measures", "resamples", "group_tests", "commands"]
-JOBS = ["book", "compare", "memory", "kernels"]
+#: The jobs that have no peer, each with the file that holds it.
+JOBS = dict.fromkeys(["chapters", "book", "fresh", "test"], "budget")
+JOBS |= dict.fromkeys(["compare", "memory", "kernels"], "jobs")
 
 
 def chosen_races(names):
@@ -38,15 +40,16 @@ def main(names):
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[variable] = "1"
     os.environ["TQDM_DISABLE"] = "1"
+    os.environ["CBTLIB_FRESH"] = "1"  # No race may take its results from the edition.
     if races := [name for name in names if name not in JOBS]:
         agreed = print_races(races)
         if not agreed:
-            return f"No race has that in its title. Suites and jobs: {', '.join(SUITES + JOBS)}."
+            return f"No race has that in its title. Suites and jobs: {', '.join([*SUITES, *JOBS])}."
         if not all(agreed):
             return "Some results differ from the peer's."
     for job in filter(JOBS.__contains__, names):
         print()
-        getattr(import_module("benchmarks.jobs"), job)()
+        getattr(import_module(f"benchmarks.{JOBS[job]}"), job)()
     return 0
 
 

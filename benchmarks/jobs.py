@@ -3,34 +3,13 @@
 import os
 import sys
 import tempfile
-import time
 import tracemalloc
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from unittest.mock import patch
-
-import psutil
 
 import cbtlib
 from benchmarks.kernels import PLAIN
 from benchmarks.race import REGIONS, close, cpu_seconds, figure, header, row
-
-
-def book():
-    """`cbtlib book` on all cores: with empty caches of results and kernels, and then again."""
-    header("The book", "Wall time (s)", "Peak memory, all processes (GB)")
-    with tempfile.TemporaryDirectory() as scratch:
-        caches = {name: str(Path(scratch, name)) for name in ("CBTLIB_CACHE", "NUMBA_CACHE_DIR")}
-        line = [sys.executable, "-m", "cbtlib", "book", "--out", Path(scratch, "book")]
-        for state in ("Cold", "Warm"):
-            start, peak = time.perf_counter(), 0
-            with psutil.Popen(line, env=os.environ | caches, stdout=sys.stderr) as build:
-                while build.poll() is None:
-                    peak = max(peak, _bytes_in_use(build))
-                    time.sleep(1)
-            if build.returncode:
-                sys.exit("The book failed to build.")
-            row(state, f"{time.perf_counter() - start:.0f}", figure(peak / 1e9))
 
 
 def _compared(study):
@@ -77,13 +56,3 @@ def memory():
     header("Work", "Input (MB)", "Peak memory with the input / input")
     work = "`group_difference`, 60 subjects × 400 regions"
     row(work, figure(study.networks.nbytes / 1e6), figure(multiple))
-
-
-def _bytes_in_use(parent):
-    """The memory of a process and all below it, with shared pages counted once."""
-    total = 0
-    with suppress(psutil.Error):  # A process can end while we count.
-        for process in (parent, *parent.children(recursive=True)):
-            usage = process.memory_full_info()
-            total += getattr(usage, "pss", usage.rss)
-    return total

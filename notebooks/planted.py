@@ -235,17 +235,18 @@ recovery_figure(
 )
 
 # %% [markdown]
-# No template does clearly better than the plain mean. With all views, it finds two thirds of the
-# planted regions at an effect of 0.5, and about nine in ten at an effect of 1. cMGI-Net does worst.
-# The MKL-SVM, which is trained to tell the groups apart, does best: at 0.5 it finds 84%.
+# With all views, the plain mean finds two thirds of the planted regions at an effect of 0.5, and about
+# nine in ten at an effect of 1. Of the templates, only SCA does noticeably better, by about five points
+# over those two effects. DGN, the survey's winner, finds over 25 points fewer, and so do netNorm and
+# cMGI-Net. The MKL-SVM, which is trained to tell the groups apart, does best: at 0.5 it finds 84%.
 
 # %% tags=["hide-input"]
 # Each method is set against the mean on the draws that both have.
 shares = select(found, planted=True, family="multi-view", n_subjects=60, effect=[0.5, 1])
 shares = 100 * shares.pivot_table("top", "draw", "method")
-lead = shares.sub(shares.Mean, axis=0)
-assert (lead.mean().idxmin(), lead.mean().idxmax()) == ("cMGI-Net", "MKL-SVM")
-assert (lead.mean() <= 2 * lead.sem()).drop("MKL-SVM").all()
+lead = shares.sub(shares.Mean, axis=0).mean()
+assert set(lead[lead > 2].index) == {"SCA", "MKL-SVM"} and lead.idxmax() == "MKL-SVM"
+assert 4 < lead["SCA"] < 7 and (lead[["DGN", "netNorm", "cMGI-Net"]] < -25).all()
 assert 63 < rate("Mean", 60, 0.5) < 70 and 87 < rate("Mean", 60, 1) < 93
 assert round(rate("MKL-SVM", 60, 0.5)) == 84
 
