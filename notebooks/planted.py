@@ -423,7 +423,7 @@ assert (select(weights, method="Mean").value - 0.7).abs().max() < 0.05
 
 # %% [markdown]
 # The five methods that cluster their subjects (NAG-FS, SM-netFusion, SCA, MVCF-Net and cMGI-Net)
-# give the common subtype about a third of the say. The others give it about its share of the people,
+# give the common subtype a third of the say, or a little less. The others give it about its share,
 # or more.
 #
 # Neither answer is wrong. They are different questions, and centeredness, which averages over
@@ -458,7 +458,7 @@ for region in ["entorhinal", "postcentral"]:
 assert round(change["entorhinal"] / change["postcentral"]) == 3
 
 # %% [markdown]
-# **Exercise 2 (code).** Repair that bias. Write an estimator whose "template" is the mean, over
+# **Exercise 2 (code).** Repair that bias. Complete the estimator `LogMean`, whose `template_` is the mean, over
 # subjects and views, of the natural *logarithm* of each edge (add 0.1 first, since edges can be zero).
 # Then give it to `one_draw`, with 60 subjects and an effect of 1. Is a relative scale better than the plain mean?
 
@@ -468,7 +468,9 @@ class LogMean:
     families = ("multi-view",)
 
     def fit(self, X):
-        self.template_ = np.log(X + 0.1).mean(axis=(0, 3))  # SOLUTION
+        # BEGIN SOLUTION
+        self.template_ = np.log(X + 0.1).mean(axis=(0, 3))
+        # END SOLUTION
         return self
 
 
