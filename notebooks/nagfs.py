@@ -18,11 +18,13 @@
 # Allow an hour. You need the [SNF](snf.ipynb) chapter and eigenvectors.
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.cluster import KMeans
@@ -30,14 +32,15 @@ from sklearn.metrics import adjusted_rand_score
 
 import cbtlib
 from cbtlib import methods, page, plots
-from cbtlib.arrays import upper
+from cbtlib.arrays import from_upper, upper
 from cbtlib.methods.affinity import affinity
-from cbtlib.methods.diffusion import cross_diffuse
+from cbtlib.methods.diffusion import cross_diffuse, local_matrices, status_matrices
 from cbtlib.methods.simlr import learn_similarity, project_to_simplex
 
 study = cbtlib.simulate(n_subjects=(60, 0), random_state=seed)
-order = np.argsort(study.subtypes, kind="stable")  # sorted only so that pictures show blocks
-A, subtypes = study.networks[order, :, :, study.single_view], study.subtypes[order]
+order = np.argsort(study.subtypes, kind="stable")  # so pictures show blocks
+A = study.networks[order, :, :, study.single_view]
+subtypes = study.subtypes[order]
 N, R, _ = A.shape
 K, C = 20, 3
 
@@ -94,29 +97,46 @@ nearest = np.sort(d, axis=1)[:, 1:]  # column 0 is the subject itself
 kernels = []
 for k in range(10, 31, 2):
     mu = nearest[:, :k].mean(axis=1)
+    yardstick = mu[:, None] + mu
     for sigma in (1, 1.25, 1.5, 1.75, 2):
-        kernels.append(np.exp(-2 * d**2 / (sigma * (mu[:, None] + mu)) ** 2) / sigma)
+        kernels.append(np.exp(-2 * (d / (sigma * yardstick)) ** 2) / sigma)
 G = np.stack(kernels, axis=-1)  # (subjects, subjects, kernels)
 
 # %% [markdown]
 # ### One objective, three unknowns
 #
-# SIMLR looks for a similarity $Z$ between subjects, an *embedding* $Y$ that gives each subject a
-# point $y_s$ in $C$ dimensions, and kernel weights $w$. Each row of $Z$, and $w$, lies on the
-# *simplex*: it is non-negative and sums to one. The columns of $Y$ are orthonormal. With
-# $G = \sum_l w_l G_l$, it minimises
+# SIMLR looks for three things at once.
 #
-# $$
-# \begin{aligned}
-# & -\sum_{s,r} Z_{sr}\, G(s,r) + \beta \lVert Z \rVert_F^2 \\
-# & + \frac{\gamma}{2} \sum_{s,r} Z_{sr} \lVert y_s - y_r \rVert^2 \\
-# & + N \rho \sum_l w_l \log w_l .
-# \end{aligned}
-# $$
+# - **The similarity $Z$** has a row and a column for each subject. $Z_{sr}$ is the share of subject
+#   $s$'s links that goes to subject $r$. So each row is non-negative and sums to one, and such a
+#   vector is said to lie on the *simplex*.
+# - **The embedding $Y$** gives each subject a point $y_s$ in $C$ dimensions, one for each cluster.
+#   These points are its rows. Its columns are orthonormal, so the points cannot all coincide.
+# - **The weights $w$** mix the kernels into one, $G = \sum_l w_l G_l$. They too lie on the simplex.
 #
-# The first term links subjects whom the kernels call similar. The second spreads each row over
-# several links. The third can be zero only if $Z$ falls apart into at least $C$ blocks, so it pushes
-# towards $C$ clusters. The last stops one kernel from taking all the weight.
+# It chooses them to make the sum of four terms as small as it can. The positive constants $\beta$,
+# $\gamma$ and $\rho$ say how much the last three count.
+#
+# **Link similar subjects.** The first term is lowest when the links go to the pairs that the mixed
+# kernel calls similar:
+#
+# $$-\sum_{s,r} Z_{sr}\, G(s,r).$$
+#
+# **Spread the links.** By the first term alone, each subject would link only to its nearest. The second
+# is a sum of squares, which is lowest when the shares are equal:
+#
+# $$\beta \sum_{s,r} Z_{sr}^2.$$
+#
+# **Form $C$ clusters.** The third term charges each link for its length in the embedding. It is zero
+# only if linked subjects share a point. The embedding has at least $C$ different points, so $Z$ must
+# then fall apart into at least $C$ groups with no links between them:
+#
+# $$\frac{\gamma}{2} \sum_{s,r} Z_{sr} \lVert y_s - y_r \rVert^2.$$
+#
+# **Use several kernels.** The last term is lowest when the weights are equal, so it stops one kernel
+# from taking all the weight:
+#
+# $$N \rho \sum_l w_l \log w_l .$$
 #
 # With two unknowns fixed, the best value of the third is known exactly, so we take turns:
 #
@@ -131,31 +151,33 @@ G = np.stack(kernels, axis=-1)  # (subjects, subjects, kernels)
 
 # %%
 allowed = (d > 0) & (d <= nearest[:, [29]])
-w, apart, rho = np.full(55, 1 / 55), np.zeros((N, N)), 0.1
+w = np.full(55, 1 / 55)
+apart = np.zeros((N, N))  # squared distances in the embedding
 
+# This beta leaves about ten links in a row.
 best = -np.sort(-(G @ w) * allowed, axis=1)
-beta = (best[:, :10] - best[:, [10]]).sum(axis=1).mean() / 2  # leaves about ten links in a row
-gamma = beta * N / C
+beta = (best[:, :10] - best[:, [10]]).sum(axis=1).mean() / 2
+gamma, rho = beta * N / C, 0.1
 
 for _ in learned.objective:  # as many rounds as the library needed to settle
-    Z = project_to_simplex(np.where(allowed, (G @ w - gamma / 2 * apart) / (2 * beta), -np.inf))
+    wanted = (G @ w - gamma / 2 * apart) / (2 * beta)
+    Z = project_to_simplex(np.where(allowed, wanted, -np.inf))
+
     links = (Z + Z.T) / 2
-    Y = np.linalg.eigh(np.diag(links.sum(axis=1)) - links).eigenvectors[:, :C]
+    laplacian = np.diag(links.sum(axis=1)) - links
+    Y = np.linalg.eigh(laplacian).eigenvectors[:, :C]
     apart = cdist(Y, Y, "sqeuclidean")
+
     w = softmax(np.einsum("sr,srl->l", Z, G) / (N * rho))
+
 labels = KMeans(C, n_init=10, random_state=0).fit_predict(Y)
 
-assert np.allclose(Z, learned.matrix.toarray(), atol=1e-6), (
-    "The similarity is not the library's. Were its constants changed?"
-)
-assert adjusted_rand_score(labels, fitted.labels_) == 1, "The clusters are not the library's."
-page.say(
-    "The similarity and the clusters built by hand equal `cbtlib`'s. Against the planted subtypes "
-    f"the clusters have an adjusted Rand index of {adjusted_rand_score(subtypes, labels):.2f}, on a "
-    "scale where 1 is perfect agreement and 0 is chance."
-)
-
 # %% tags=["hide-input"]
+assert np.allclose(Z, learned.matrix.toarray(), atol=1e-6), "Were SIMLR's constants changed?"
+assert adjusted_rand_score(labels, fitted.labels_) == 1, "The clusters are not the library's."
+if seed == 0:
+    assert adjusted_rand_score(subtypes, labels) == 1
+
 stages = {
     "Distances $d$": d,
     "Mixed kernel $G$": G @ w * (1 - np.eye(N)),
@@ -172,6 +194,10 @@ page.figure(
 )
 
 # %% [markdown]
+# Our similarity and our clusters equal `cbtlib`'s, and the clusters are exactly the planted subtypes.
+# We measure such agreement by the *adjusted Rand index*, which is 1 here, and 0 for clusters drawn by
+# chance.
+#
 # ## Step 2: turn each network into an affinity
 #
 # Cross-diffusion expects large entries to mean *alike*. An **affinity** provides that by comparing
@@ -179,7 +205,8 @@ page.figure(
 #
 # First z-score each column of $A_s$ (subtract its mean, divide by its standard deviation). Let
 # $d_{ij}$ now be the distance between rows $i$ and $j$, and $\bar d_i$ the mean distance from row $i$
-# to its $K$ nearest. The affinity is a Gaussian density whose width adapts to each pair:
+# to its $K$ nearest. The affinity falls with the distance as a bell curve does. The curve's width
+# $\varepsilon_{ij}$ adapts to each pair, and is larger for regions that are far from all the others:
 #
 # $$\varepsilon_{ij} = \frac12 \cdot \frac{\bar d_i + \bar d_j + d_{ij}}{3},$$
 #
@@ -192,7 +219,9 @@ reach = np.sort(between_rows, axis=1)[:, 1 : K + 1].mean(axis=1)
 width = (reach[:, None] + reach + between_rows) / 6
 W = np.exp(-(between_rows**2) / (2 * width**2)) / (width * np.sqrt(2 * np.pi))
 
-affinities = affinity(A, K)
+affinities = affinity(A, K)  # the same for every subject
+
+# %% tags=["hide-input"]
 assert np.allclose(W, affinities[0]), "The affinity is not the library's."
 page.figure(
     plots.heatmaps({"Network $A_1$": A[0], "Row distances": between_rows, "Affinity $W_1$": W}),
@@ -215,9 +244,12 @@ page.figure(
 # Each atlas enters the second fusion once, however many subjects stand behind it.
 
 # %%
-atlases = np.stack([cross_diffuse(affinities[fitted.labels_ == c], K) for c in range(C)])
+clusters = [affinities[fitted.labels_ == c] for c in range(C)]
+atlases = np.stack([cross_diffuse(members, K) for members in clusters])
 T = cross_diffuse(atlases, K)
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps(
         {f"Atlas $T_{c + 1}$": atlases[c] for c in range(C)} | {"Template $T$": T},
@@ -249,10 +281,8 @@ def contrast(matrix):
     return upper(matrix).std() / upper(matrix).mean()
 
 
-with_diagonal = np.stack(
-    [cross_diffuse(affinities[fitted.labels_ == c], K, keep_diagonal=True) for c in range(C)]
-)
-T_released = cross_diffuse(with_diagonal, K)
+with_diagonal = [cross_diffuse(W_c, K, keep_diagonal=True) for W_c in clusters]
+T_released = cross_diffuse(np.stack(with_diagonal), K)
 
 # %% tags=["hide-input"]
 page.figure(
@@ -262,62 +292,85 @@ page.figure(
     "on one colour scale. Look for the same pattern at two strengths.",
     alt="A faint heat map beside one with the same pattern in stronger colours.",
 )
-page.say(
-    f"The diagonal takes the contrast from {contrast(T):.3f} to {contrast(T_released):.3f}. The two "
-    f"templates correlate at {np.corrcoef(upper(T), upper(T_released))[0, 1]:.2f}, and their mean "
-    f"edges are {upper(T).mean():.4f} and {upper(T_released).mean():.4f}."
-)
+if seed == 0:
+    assert np.allclose([contrast(T), contrast(T_released)], [0.014, 0.045], atol=0.001)
+    assert np.isclose(np.corrcoef(upper(T), upper(T_released))[0, 1], 0.96, atol=0.01)
+    assert np.isclose(upper(T).mean(), upper(T_released).mean(), rtol=0.03)
 
 # %% [markdown]
+# The diagonal triples the contrast, from 0.014 to 0.045. Little else changes: the two templates
+# correlate at 0.96, and their edges have nearly the same mean.
+#
 # ## The library call
 #
 # `variant="released"` is the default, because this book tests the survey's claims about the programs
 # that it ran. The [verdicts](verdicts.ipynb) say which claims depend on the variant.
 
 # %%
-released = methods.NAGFS(n_neighbors=K, n_iter=20, n_clusters=C, random_state=0).fit(A)
-described = methods.NAGFS(n_neighbors=K, n_clusters=C, variant="described").fit(A)
+released = methods.NAGFS(n_neighbors=K, n_iter=20, n_clusters=C).fit(A)
+described = methods.NAGFS(K, n_clusters=C, variant="described").fit(A)
+
+# %% tags=["hide-input"]
 assert np.allclose(released.template_, T_released), "The released template is not the library's."
 assert np.allclose(described.template_, T), "The described template is not the library's."
-page.say(
-    "In both variants `template_` equals the one built above. `labels_` holds each subject's cluster, and "
-    "`cluster_templates_` the atlases."
-)
 
 # %% [markdown]
+# In both variants `template_` equals the one built above. `labels_` holds each subject's cluster,
+# and `cluster_templates_` the atlases.
+#
 # ## What the parameters do
 #
 # `n_iter` acts as in SNF. `n_neighbors` sets the reach of both the affinity and the diffusion.
 # `n_clusters` is new. From here on we use the released variant.
 
-# %% tags=["hide-input"]
+# %%
 rows = []
 for k in (5, 10, 20):
     for c in range(1, 7):
         other = methods.NAGFS(n_neighbors=k, n_clusters=c).fit(A)
-        rows.append((k, c, adjusted_rand_score(subtypes, other.labels_), contrast(other.template_)))
-sweep = pd.DataFrame(rows, columns=["K", "clusters", "adjusted Rand index", "contrast"])
+        agreement = adjusted_rand_score(subtypes, other.labels_)
+        rows.append((k, c, agreement, contrast(other.template_)))
+sweep = pd.DataFrame(rows, columns=["K", "clusters", "agreement", "contrast"])
 
-colour = plots.colour("NAG-FS")
 fig, (left, right) = plots.panels(1, 2)
-left.plot("clusters", "adjusted Rand index", "o-", color=colour, data=sweep[sweep.K == K])
+lines = {"x": "clusters", "color": plots.colour("NAG-FS")}
+sns.lineplot(sweep[sweep.K == K], y="agreement", marker="o", ax=left, **lines)
+sns.lineplot(sweep, y="contrast", style="K", markers=True, ax=right, **lines)
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
 left.set(xlabel="clusters $C$", ylabel="agreement with subtypes")
-for (k, part), marker in zip(sweep.groupby("K"), "v^o", strict=True):
-    shade = colour if k == K else "0.55"
-    right.plot(part.clusters, part.contrast, marker=marker, color=shade, label=f"K = {k}")
-right.set(xlabel="clusters $C$", ylabel="contrast of the template")
-right.set_ylim(0, 1.3 * sweep.contrast.max())
-right.legend(ncols=3)
+right.set(xlabel="clusters $C$", ylabel="contrast of the template", ylim=(0, 1.4))
+sns.move_legend(right, "upper right", ncols=3, columnspacing=0.8)
 page.figure(
     fig,
     "nagfs-parameters",
     numbers=sweep,
-    caption="**NAG-FS's parameters.** Three subtypes were planted. With one cluster there is no second fusion to smooth the "
-    "template; compare the first two points for the survey's K, in green. Simulated data.",
+    caption="**NAG-FS's parameters.** Three subtypes were planted, and three clusters find them. With one "
+    "cluster there is no second fusion. Simulated data.",
     alt="Agreement with the subtypes, and contrast of the template, against the number of clusters.",
 )
+if seed == 0:
+    contrasts = sweep.set_index(["K", "clusters"]).contrast
+    assert np.isclose(contrasts[20, 2] / contrasts[20, 1], 0.5, atol=0.05)
+    assert np.isclose(contrasts[5, 2] / contrasts[5, 1], 3, atol=0.2)
+    for k, own_share in [(20, 0.5), (5, 0.75)]:
+        two = methods.NAGFS(n_neighbors=k, n_clusters=2).fit(A).cluster_templates_
+        local = local_matrices(status_matrices(two), k)
+        assert np.isclose(local.diagonal(axis1=1, axis2=2).mean(), own_share, atol=0.03)
+    no_diagonal = methods.NAGFS(n_neighbors=5, n_clusters=2, variant="described").fit(A)
+    assert contrast(no_diagonal.template_) < 1.2 * contrasts[5, 1]
 
 # %% [markdown]
+# The step from one cluster to two is where the second fusion begins. At the survey's $K = 20$ it
+# smooths the template, and halves the contrast. At $K = 5$ it triples the contrast instead.
+#
+# The cause is the diagonal that the released program keeps. With only five neighbours, a region's
+# own entry takes three quarters of its row in the local matrix, against a half at $K = 20$. So the
+# fusion hardly averages. The $\alpha I$ that each iteration adds leaks slowly to a few near
+# neighbours, and those few edges grow far above the rest. The described variant has no such
+# diagonal, and no such jump.
+#
 # ## Cost
 #
 # Finding each subject's nearest others compares every pair, in time proportional to $N^2 R^2$. That
@@ -346,14 +399,13 @@ page.figure(
     "The learned similarity has blocks all the same.",
     alt="A distance matrix without clear blocks beside a learned similarity with diagonal blocks.",
 )
-sizes = np.sort(np.bincount(invented))
-page.say(
-    f"The clusters hold {page.listing([str(size) for size in sizes])} subjects, yet their atlases "
-    "enter the last fusion as equals. Blocks in $Z$ are what the objective asks for, so they are no "
-    "evidence that subtypes exist."
-)
+if seed == 0:
+    assert sorted(np.bincount(invented)) == [6, 13, 41]
 
 # %% [markdown]
+# The clusters hold 6, 13 and 41 subjects, yet their atlases enter the last fusion as equals. Blocks
+# in $Z$ are what the objective asks for, so they are no evidence that subtypes exist.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -381,87 +433,96 @@ page.say(
 # **Exercise 1 (predict).** Will the NAG-FS template correlate positively or negatively with the mean
 # network? And with the mean affinity?
 
+# %% [markdown] tags=["solution"]
+# Negatively with the mean network, at −0.65, and positively with the mean affinity, at 0.75. Step 2
+# turns differences into similarities, and nothing turns them back.
+
 # %% tags=["solution"]
-with_networks, with_affinities = np.corrcoef(
-    [upper(T_released), upper(A.mean(axis=0)), upper(affinities.mean(axis=0))]
-)[0, 1:]
-assert with_networks < 0 < with_affinities, (
-    "With these settings the signs are not as the answer says."
-)
-page.say(
-    f"The correlations are {with_networks:.2f} with the mean network and {with_affinities:.2f} with "
-    "the mean affinity. Step 2 turns differences into similarities, and nothing turns them back."
-)
+compared = np.stack([T_released, A.mean(axis=0), affinities.mean(axis=0)])
+correlations = np.corrcoef(upper(compared))[0, 1:]
+if seed == 0:
+    assert np.allclose(correlations, [-0.65, 0.75], atol=0.01)
 
 # %% [markdown]
-# **Exercise 2 (test the purpose).** The cell below simulates 150 subjects, and makes a skewed sample
-# of them: all of the first subtype, and only 12 of each of the others. Write `movement`. Does the
-# template move less with three clusters than with one?
+# **Exercise 2 (test the purpose).** Clusters should make the template depend less on who was
+# recruited. The cell below simulates 150 subjects, `everyone`, and a `skewed` sample of them: all
+# of the first subtype, and only 12 of each of the others.
+#
+# Write `movement(before, after)`, which says how far a template has moved. Take the change in each
+# edge, and divide the standard deviation of those changes by the standard deviation of the edges of
+# `before`. From `everyone` to `skewed`, does NAG-FS's template move less with three clusters than
+# with one?
+
+# %%
+large = cbtlib.simulate(n_subjects=(150, 0), random_state=seed)
+everyone = large.networks[..., 0]
+first, second, third = (everyone[large.subtypes == k] for k in range(3))
+skewed = np.concatenate([first, second[:12], third[:12]])
+
 
 # %% tags=["solution"]
-large = cbtlib.simulate(n_subjects=(150, 0), random_state=seed)
-members = [np.flatnonzero(large.subtypes == subtype) for subtype in range(3)]
-everyone = large.networks[..., 0]
-skewed = everyone[np.concatenate([members[0], members[1][:12], members[2][:12]])]
-
-
 def movement(before, after):
-    """The standard deviation of the change in two templates' edges, over that of `before`'s edges."""
+    """How far a template has moved, as a multiple of its own spread."""
     # BEGIN SOLUTION
     return upper(after - before).std() / upper(before).std()
     # END SOLUTION
 
 
-moved = {
-    c: movement(*(methods.NAGFS(n_clusters=c).fit(X).template_ for X in (everyone, skewed)))
-    for c in (1, 3)
-}
-
 # %% tags=["check"]
-assert movement(T, T) == 0, "A template that stays the same has not moved."
-assert np.isclose(movement(T, 4 * T), 3), "Divide the spread of the change by the spread before it."
-assert np.isclose(movement(T, T + 1 - np.eye(R)), 0), "Use the edges alone, and only their spread."
-assert np.isclose(movement(T, -T), 2), "Take the change edge by edge, and then its spread."
+M = A[0]
+assert movement(M, M) == 0, "A template that stays the same has not moved."
+assert np.isclose(movement(M, 4 * M), 3), "Divide by the spread of `before`."
+shifted = M + 1 - np.eye(R)
+assert np.isclose(movement(M, shifted), 0), "The diagonal holds no edges."
+assert np.isclose(movement(M, -M), 2), "Take the change first, then its spread."
+
+# %% [markdown] tags=["solution"]
+# Yes. It moves by 0.15 with three clusters, and by 0.46 with one. When subtypes are real,
+# clustering makes the template depend less on how many of each were recruited.
 
 # %% tags=["solution"]
-assert moved[3] < moved[1], "In this sample, clustering did not steady the template."
-page.say(
-    f"It moves by {moved[3]:.2f} with three clusters and by {moved[1]:.2f} with one. When subtypes "
-    "are real, clustering makes the template depend less on how many of each were recruited."
-)
+moved = []
+for c in (3, 1):
+    before = methods.NAGFS(n_clusters=c).fit(everyone).template_
+    after = methods.NAGFS(n_clusters=c).fit(skewed).template_
+    moved.append(movement(before, after))
+if seed == 0:
+    assert np.allclose(moved, [0.15, 0.46], atol=0.01)
 
 # %% [markdown]
-# **Exercise 3 (change the method).** Is there anything special about one half? Write a second fusion
-# that first adds `weight` to the diagonal of each of the described `atlases`. What happens to the
-# contrast as the weight grows?
+# **Exercise 3 (change the method).** Is there anything special about one half? Write `second_fusion`,
+# which adds `weight` to the diagonal of each atlas and then cross-diffuses them with $K = 20$. Try it
+# on the described `atlases`. What happens to the contrast as the weight grows?
 
 
 # %% tags=["solution"]
-def second_fusion(weight):
-    """The template from `atlases`, with `weight` added to their diagonals."""
+def second_fusion(atlases, weight):
+    """The template from (clusters, regions, regions) atlases."""
     # BEGIN SOLUTION
-    return cross_diffuse(atlases + weight * np.eye(R), K)
+    identity = np.eye(atlases.shape[-1])
+    return cross_diffuse(atlases + weight * identity, 20)
     # END SOLUTION
 
 
-contrasts = {weight: contrast(second_fusion(weight)) for weight in (0, 0.5, 2, 100)}
-
 # %% tags=["check"]
-assert np.allclose(second_fusion(0), T), "A weight of zero should give the described template."
-assert not np.allclose(upper(second_fusion(1)), upper(T)), "Add the weight before the fusion."
-own_diagonals = np.einsum("cii->", with_diagonal) / (C * R)
-assert np.allclose(second_fusion(own_diagonals), T_released, rtol=0.1), (
-    "With the released atlases' mean diagonal, this should come near the released template. "
-    "Is the weight on the diagonal alone?"
-)
+from cbtlib.exercises import matches
+
+example = from_upper(2 + np.sin(np.arange(3 * 561).reshape(3, 561) ** 2))
+plain, heavy = second_fusion(example, 0), second_fusion(example, 50)
+assert np.shape(plain) == (34, 34), "Return one template."
+assert matches(plain, "b8538ad9c958"), "With no weight, this is step 4."
+assert not np.allclose(upper(plain), upper(heavy)), "Add it before the fusion."
+assert matches(heavy, "6b1859cf3641"), "Is the weight on the diagonal alone?"
+
+# %% [markdown] tags=["solution"]
+# The contrast grows steadily: it is 0.014 with no weight, 0.041 at one half, 0.11 at 2 and 0.58 at
+# 100. The heavier the diagonal, the nearer each local matrix is to the identity, and the less the
+# second fusion smooths. One half is just a point on that curve.
 
 # %% tags=["solution"]
-page.say(
-    f"For weights of {page.listing([str(weight) for weight in contrasts])} the contrast is "
-    f"{page.listing([f'{value:.3f}' for value in contrasts.values()])}. The heavier the diagonal, the "
-    "nearer each local matrix is to the identity, and the less the second fusion smooths. One half is "
-    "just a point on that curve."
-)
+curve = [contrast(second_fusion(atlases, w)) for w in (0, 0.5, 2, 100)]
+if seed == 0:
+    assert np.allclose(curve, [0.014, 0.041, 0.11, 0.58], rtol=0.04)
 
 # %% [markdown]
 # ## Summary and references

@@ -17,11 +17,13 @@
 # Allow 40 minutes. You need cross-diffusion from [SNF](snf.ipynb).
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import minmax_scale
 
@@ -114,13 +116,15 @@ for i, j in zip(*np.triu_indices(R, k=1), strict=True):
     chosen.append(cdist(points, points).sum(axis=1).argmin())
     B[:, i, j] = B[:, j, i] = points[chosen[-1]]
 
-counts = np.bincount(chosen)
-page.say(
-    f"{np.count_nonzero(counts)} of the {N} subjects supply at least one edge. The most typical "
-    f"supplies {counts.max()} of the {len(chosen)}."
-)
+# %% tags=["hide-input"]
+if seed == 0:
+    counts = np.bincount(chosen, minlength=N)
+    assert counts.min() > 0 and (counts.max(), counts.sum()) == (21, 561)
 
 # %% [markdown]
+# The result really is a mosaic. All 60 subjects supply at least one edge, and the most typical
+# supplies only 21 of the 561.
+#
 # ## Step 3: fuse the representatives
 #
 # [Cross-diffusion](snf.ipynb) merges the $V$ networks, with $\alpha = 0.5$ in place of 1:
@@ -130,6 +134,8 @@ page.say(
 # %%
 T = cross_diffuse(B, n_neighbors=20, n_iter=20, alpha=0.5)
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps(dict(zip(study.views, B, strict=True)) | {"Template $T$": T}),
     "netnorm-representatives",
@@ -145,28 +151,34 @@ page.figure(
 # [Python program](https://github.com/basiralab/netNorm-PY) departs from it at each step.
 #
 # **It scales every network first.** Each column is stretched to run from 0 to 1, which is called
-# *min–max scaling*. That spoils the symmetry, and the program keeps the entries above the diagonal.
-# A column's least entry is its zero on the diagonal, so for $i < j$
+# *min–max scaling*. A column's least entry is the zero on the diagonal, so this just divides each
+# column by its largest entry.
+#
+# An edge stands in the matrix twice, at $(i,j)$ in column $j$ and at $(j,i)$ in column $i$. The two
+# copies are divided by different numbers, so they no longer agree. The program keeps the copy above
+# the diagonal and discards the other. For $i < j$, the edge becomes
 #
 # $$\tilde A_{sv}(i,j) = \frac{A_{sv}(i,j)}{\max_k A_{sv}(k,j)}.$$
 #
 # **It sums squared distances.** The point with the least such sum is the one nearest to the mean, so
 # the selection follows a mean and not a median.
 #
-# **It scales the result.** It diffuses with $\alpha = 1$, keeps the diagonal and adds $\tfrac12$ to it,
-# and min–max scales the columns again before it clears the diagonal. So every edge loses its column's
-# weakest edge, which in a nearly constant matrix is almost all of it. What is left stays small, because
-# the entry that is stretched to 1 is the heavy diagonal.
+# **It scales the result.** It diffuses with $\alpha = 1$, keeps the diagonal, and adds $\tfrac12$ to it.
+# Then it min–max scales the columns again, and only after that clears the diagonal. The scaling
+# subtracts each column's least entry. The edges are nearly equal by now, so that takes almost all of
+# each edge away. The entry that is stretched to 1 is the heavy diagonal, so what is left of the edges
+# stays small.
 
 # %%
 A = views_first(networks)
 scaled = upper(A / A.max(axis=2, keepdims=True))  # (subjects, views, edges)
-nearest = ((scaled - scaled.mean(axis=0)) ** 2).sum(axis=1).argmin(axis=0)
+from_mean = ((scaled - scaled.mean(axis=0)) ** 2).sum(axis=1)
+nearest = from_mean.argmin(axis=0)  # a subject for each edge
 B_released = from_upper(scaled[nearest, :, np.arange(len(nearest))].T)
 
-fused = cross_diffuse(B_released, n_neighbors=20, n_iter=20, alpha=1, keep_diagonal=True)
+fused = cross_diffuse(B_released, 20, n_iter=20, alpha=1, keep_diagonal=True)
 stretched = minmax_scale(fused, axis=0) * (1 - np.eye(R))
-T_released = (stretched + stretched.T) / 2  # our step, since a template is symmetric
+T_released = (stretched + stretched.T) / 2  # our step, for symmetry
 
 # %% [markdown]
 # As for [SNF](snf.ipynb), we describe a template by its mean edge and its *contrast*: the standard
@@ -182,17 +194,25 @@ page.figure(
 )
 first, second = upper(T), upper(T_released)
 backwards = methods.NetNorm().fit(networks[:, ::-1, ::-1]).template_[::-1, ::-1]
-page.say(
-    f"The mean edge falls from {first.mean():.3f} to {second.mean():.4f}, and the contrast rises from "
-    f"{first.std() / first.mean():.2f} to {second.std() / second.mean():.2f}. The two templates "
-    f"correlate at {np.corrcoef(first, second)[0, 1]:.2f}.\n\n"
-    "Keeping one triangle has a price. An edge is divided by the largest weight of whichever of its two "
-    "regions comes later, so **the released template depends on the order of the regions.** With the "
-    f"regions listed backwards, it correlates with itself at "
-    f"{np.corrcoef(second, upper(backwards))[0, 1]:.2f}. The described template does not change."
-)
+described_backwards = methods.NetNorm(variant="described").fit(networks[:, ::-1, ::-1]).template_
+assert np.allclose(described_backwards[::-1, ::-1], T)
+if seed == 0:
+    assert np.allclose([first.mean(), second.mean()], [0.028, 0.0016], rtol=0.05)
+    assert np.allclose([e.std() / e.mean() for e in (first, second)], [0.02, 0.68], atol=0.01)
+    assert np.allclose(np.corrcoef([second, first, upper(backwards)])[0, 1:], 0.96, atol=0.01)
 
 # %% [markdown]
+# The released template has much the same pattern as the described one, with a correlation of 0.96.
+# But it is far smaller, with a mean edge of 0.0016 against 0.028, and its contrast rises from 0.02
+# to 0.68.
+#
+# **The released template also depends on the order of the regions,** because of the copy that the
+# first scaling discards. Take the edge between the insula and the precuneus. If the insula is
+# listed later, the copy that is kept lies in the insula's column, and is divided by the insula's
+# largest edge. If the precuneus is listed later, it is divided by the precuneus's largest edge. We
+# listed the regions backwards, fitted again, and put them back in order. The two templates should
+# be equal, and they correlate at 0.96. The described template does not change.
+#
 # ## The library call
 #
 # `variant="released"` is the default, because this book tests the survey's claims about the programs
@@ -200,41 +220,45 @@ page.say(
 
 # %%
 released = methods.NetNorm(n_neighbors=20, n_iter=20).fit(networks)
+described = methods.NetNorm(variant="described").fit(networks)
+
+# %% tags=["hide-input"]
 assert np.array_equal(released.selected_, nearest), "The library chose other subjects."
 assert np.allclose(released.template_, T_released), "The released template is not the library's."
-
-described = methods.NetNorm(variant="described").fit(networks)
 assert np.array_equal(described.selected_, chosen), "The library chose other medoids."
 assert np.array_equal(described.representatives_, B), "The representatives are not the library's."
 assert np.allclose(described.template_, T), "The described template is not the library's."
-page.say("In both variants, `selected_` and `template_` equal those built by hand.")
 
 # %% [markdown]
+# In both variants, `selected_` and `template_` equal those built by hand.
+#
 # ## What the parameters do
 #
 # The selection has no parameters and no randomness. `n_neighbors` and `n_iter` belong to the fusion.
-# We follow the described template, whose contrast no later scaling disturbs, and its correlation with
-# the mean network.
+# We vary them for the described template, since no last scaling hides their effect there, and measure
+# its contrast and its correlation with the mean network.
 
-# %% tags=["hide-input"]
+# %%
 mean = upper(networks.mean(axis=(0, 3)))
 rows = []
 for k in (5, 10, 20):
     for t in (0, 1, 2, 3, 5, 10, 20):
         edges = upper(cross_diffuse(B, k, t, alpha=0.5))
-        rows.append((k, t, edges.std() / edges.mean(), np.corrcoef(edges, mean)[0, 1]))
-sweep = pd.DataFrame(rows, columns=["K", "iterations", "contrast", "correlation"])
+        contrast = edges.std() / edges.mean()
+        rows.append((k, t, contrast, np.corrcoef(edges, mean)[0, 1]))
+columns = ["K", "iterations", "contrast", "correlation"]
+sweep = pd.DataFrame(rows, columns=columns)
 
 fig, (left, right) = plots.panels(1, 2)
-for (k, part), marker in zip(sweep.groupby("K"), "v^o", strict=True):
-    style = {"marker": marker, "color": colour if k == 20 else "0.55"}
-    left.plot(part.iterations, part.contrast, label=f"K = {k}", **style)
-    right.plot(part.iterations, part.correlation, **style)
-left.set(xlabel="iterations", ylabel="contrast", xticks=range(0, 21, 5))
-right.set(
-    xlabel="iterations", ylabel="correlation with the mean", xticks=range(0, 21, 5), ylim=(-1, 1)
-)
-left.legend()
+lines = {"x": "iterations", "style": "K", "markers": True}
+lines["color"] = plots.colour("netNorm")
+sns.lineplot(sweep, y="contrast", ax=left, **lines)
+sns.lineplot(sweep, y="correlation", ax=right, legend=False, **lines)
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
+left.set(xticks=range(0, 21, 5))
+right.set(ylabel="correlation with the mean", xticks=range(0, 21, 5), ylim=(-1, 1))
 page.figure(
     fig,
     "netnorm-parameters",
@@ -243,12 +267,14 @@ page.figure(
     alt="Contrast and correlation with the mean network fall as the iterations increase.",
 )
 before, after = (np.corrcoef(upper(matrix), mean)[0, 1] for matrix in (B.mean(axis=0), T))
-page.say(
-    f"The mean of the representatives correlates at {before:.2f} with the mean network. After the "
-    f"fusion the correlation is {after:.2f}."
-)
+if seed == 0:
+    assert np.allclose([before, after], [0.99, -0.76], atol=0.01)
 
 # %% [markdown]
+# The selection keeps the subjects' pattern, and the fusion reverses it. The mean of the
+# representatives correlates at 0.99 with the mean network. After the fusion the correlation is
+# −0.76.
+#
 # ## Cost
 #
 # The medoids take $N^2$ distances at each of $R(R-1)/2$ edges, so the described variant's time is
@@ -257,11 +283,14 @@ page.say(
 #
 # ## Where it fails
 #
-# The released template is far smaller than the data, and depends on the regions' order. Its first
-# scaling does remove the views' units, which are the described variant's weakness: a Euclidean distance
-# adds up views. `cbtlib` normally divides each view by its mean weight. Without that, volume is in
-# thousands of cubic millimetres and curvature in hundredths, and the largest unit decides. To see this,
-# find the medoid's rank among all subjects in each view. A typical subject is near the middle.
+# The released template is far smaller than the data, and depends on the regions' order.
+#
+# The described variant has another weakness. Its distance between subjects adds up the differences in
+# all the views, so the view with the largest numbers decides. In raw units, volume is in thousands of
+# cubic millimetres and curvature in hundredths. `cbtlib` normally prevents this by dividing each view
+# by its mean weight, and the released variant's first scaling prevents it too. To see what happens
+# otherwise, we rank all the subjects by their weight at an edge, in each view, and note the rank of
+# the chosen one. A typical subject is near the middle.
 
 # %% tags=["hide-input"]
 raw = cbtlib.simulate(n_subjects=(60, 0), scale_views=False, random_state=seed).networks
@@ -285,14 +314,16 @@ page.figure(
     "histogram that it is as good as random. Simulated data.",
     alt="Four pairs of histograms. In raw units those of thickness and curvature are flat; scaled, all peak.",
 )
-page.say(
-    "In raw units the chosen subject lies in the middle half for "
-    f"{central['raw units'].volume:.0%} of the edges in volume, but {central['raw units'].thickness:.0%} "
-    f"in thickness, where chance gives 50%. With scaled views every view reaches at least "
-    f"{central['scaled views'].min():.0%}."
-)
+if seed == 0:
+    assert central["raw units"].volume > 0.995
+    assert np.isclose(central["raw units"].thickness, 0.49, atol=0.01)
+    assert np.isclose(central["scaled views"].min(), 0.86, atol=0.01)
 
 # %% [markdown]
+# In raw units the chosen subject is typical in volume, and no better than a random one in
+# thickness. They lie in the middle half of the ranks at every edge for volume, but at 49% of the
+# edges for thickness, where chance gives 50%. With scaled views, every view reaches 86% or more.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -317,36 +348,38 @@ page.say(
 # failed. How far do the described representatives move, and the released ones? How far does the mean
 # of each view move?
 
+# %% [markdown] tags=["solution"]
+# The means move by ten times their own size, and the described representatives by only a tenth of
+# theirs. A remote subject adds almost the same amount to every candidate's sum, so it can nudge the
+# choice to a neighbour but never pull it out of the crowd. The released representatives do not move
+# at all, because the first scaling divides the factor out.
+
 # %% tags=["solution"]
 spoilt = networks.copy()
 spoilt[:6] *= 100
 medoids = methods.NetNorm(variant="described").fit(spoilt).representatives_
 moved = np.linalg.norm(medoids - B) / np.linalg.norm(B)
-mean_moved = np.linalg.norm((spoilt - networks).mean(axis=0)) / np.linalg.norm(
-    networks.mean(axis=0)
-)
-assert moved < mean_moved / 10, "So many subjects are spoilt that the medoids follow them."
-assert np.allclose(methods.NetNorm().fit(spoilt).representatives_, B_released), (
-    "The released representatives moved. Were whole networks multiplied?"
-)
-page.say(
-    f"The described representatives move by {moved:.2f} times their own size, and the means by "
-    f"{mean_moved:.1f} times. A remote subject adds almost the same amount to every candidate's sum, "
-    "so it can nudge the choice to a neighbour but never pull it out of the crowd. The released "
-    "ones do not move at all, because the first scaling divides the factor out."
-)
+means, spoilt_means = networks.mean(axis=0), spoilt.mean(axis=0)
+means_moved = np.linalg.norm(spoilt_means - means) / np.linalg.norm(means)
+
+assert np.allclose(methods.NetNorm().fit(spoilt).representatives_, B_released)
+if seed == 0:
+    assert np.allclose([moved, means_moved], [0.1, 10], rtol=0.1)
 
 # %% [markdown]
 # **Exercise 2 (reason, then count).** A morphological network obeys the triangle inequality,
-# $A(i,k) \le A(i,j) + A(j,k)$. Must a representative network obey it? Write a function to check.
+# $A(i,k) \le A(i,j) + A(j,k)$. Must a representative network obey it? Write `broken_triangles`,
+# which counts the triangles in which one side is longer than the other two together, by more than
+# $10^{-9}$.
 
 
 # %% tags=["solution"]
 def broken_triangles(matrix):
-    """How many triangles have one side longer than the other two together, by more than 1e-9."""
+    """How many triangles of regions break the inequality."""
     # BEGIN SOLUTION
-    too_long = matrix[:, None, :] > matrix[:, :, None] + matrix[None] + 1e-9
-    return int(too_long.sum() // 2)  # each is found from both ends of its long side
+    detours = matrix[:, :, None] + matrix[None]  # from i through j to k
+    too_long = matrix[:, None, :] > detours + 1e-9
+    return int(too_long.sum() // 2)  # found from both ends of the long side
     # END SOLUTION
 
 
@@ -360,33 +393,47 @@ assert broken_triangles(from_upper(np.array([5, 1, 1, 1, 1, 1]))) == 2, (
     "One long edge among four regions breaks two triangles. Count triangles, not edges."
 )
 
+# %% [markdown] tags=["solution"]
+# No. A subject's thickness network breaks no triangle, and the representative breaks about 1,700.
+# Every edge belongs to somebody, but no brain could have them all.
+
 # %% tags=["solution"]
-assert broken_triangles(B[0]) > 0, "In this sample the representative breaks no triangle."
-page.say(
-    f"No. A subject's thickness network breaks no triangle, and the representative breaks "
-    f"{broken_triangles(B[0])}. Every edge belongs to somebody, but no brain could have them all."
-)
+if seed == 0:
+    assert 1650 < broken_triangles(B[0]) < 1750
 
 # %% [markdown]
-# **Exercise 3 (change the method).** Select one subject for the whole network, by summed Euclidean
-# distance over all edges and views. Is that subject closer to the others than the mosaic `B` is?
+# **Exercise 3 (change the method).** Write `typical_subject`, which selects one subject for the whole
+# network: the one with the least summed Euclidean distance to the others, over all edges and views. Is
+# that subject closer to the others than the mosaic `B` is?
+
 
 # %% tags=["solution"]
-flat = views_first(networks).reshape(N, -1)  # one row per subject
-typical = cdist(flat, flat).sum(axis=1).argmin()  # SOLUTION
+def typical_subject(networks):
+    """A position in (subjects, regions, regions, views)."""
+    # BEGIN SOLUTION
+    flat = networks.reshape(len(networks), -1)
+    return cdist(flat, flat).sum(axis=1).argmin()
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.ndim(typical) == 0 and typical in range(N), "Give the position of one row of `flat`."
-sums = np.array([np.linalg.norm(flat - row, axis=1).sum() for row in flat])
-assert np.isclose(sums[typical], sums.min()), "Another subject has a smaller summed distance."
+example = np.zeros((5, 2, 2, 2))  # five subjects, with one edge in two views
+for weights, position in [([3, 40, 1, 2, 4], 0), ([9, 1, 90, 8, 2], 3)]:
+    example[:, 0, 1, 1] = example[:, 1, 0, 1] = weights
+    found = typical_subject(example)
+    assert np.ndim(found) == 0, "Return the position of one subject."
+    assert found == position, "Use every view, and do not square the distances."
+
+# %% [markdown] tags=["solution"]
+# No. The mean distance to the subjects is 32.0 for the best single subject, and 26.3 for the
+# mosaic. A whole subject brings their peculiarities along at every edge.
 
 # %% tags=["solution"]
-whole, mosaic = cdist([flat[typical], B.ravel()], flat).mean(axis=1)
-assert mosaic < whole, "In this sample one whole subject is closer than the mosaic."
-page.say(
-    f"No: the mean distance is {whole:.1f} for the best single subject and {mosaic:.1f} for the "
-    "mosaic. A whole subject brings their peculiarities along at every edge."
-)
+flat = views_first(networks).reshape(N, -1)
+candidates = [flat[typical_subject(networks)], B.ravel()]
+distances = cdist(candidates, flat).mean(axis=1)
+if seed == 0:
+    assert np.allclose(distances, [32.0, 26.3], atol=0.1)
 
 # %% [markdown]
 # ## Summary and references

@@ -16,22 +16,25 @@
 # [NAG-FS](nagfs.ipynb).
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from sklearn.metrics import adjusted_rand_score
 
 import cbtlib
 from cbtlib import methods, page, plots
-from cbtlib.arrays import upper, views_first
+from cbtlib.arrays import from_upper, upper, views_first
 from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.simlr import cluster_subjects, learn_similarity
 
 # One common subtype and two rarer ones, so that the weighting matters.
-study = cbtlib.simulate(n_subjects=(60, 0), subtype_shares=(6, 2, 2), random_state=seed)
-order = np.argsort(study.subtypes, kind="stable")  # sorted only so that pictures show blocks
+shares = (6, 2, 2)
+study = cbtlib.simulate((60, 0), subtype_shares=shares, random_state=seed)
+order = np.argsort(study.subtypes, kind="stable")  # so pictures show blocks
 networks, subtypes = study.networks[order], study.subtypes[order]
 A = views_first(networks)  # A[s, v] is the network of subject s in view v
 N, _, R, _ = A.shape
@@ -72,6 +75,8 @@ page.figure(
 # %%
 F = np.stack([cross_diffuse(views, n_neighbors=K, n_iter=20) for views in A])
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps(dict(zip(study.views, A[0], strict=True)) | {"fused, $F_1$": F[0]}),
     "sca-fusion",
@@ -91,12 +96,16 @@ page.figure(
 # %%
 labels = cluster_subjects(upper(F), C)
 cluster_means = np.stack([F[labels == c].mean(axis=0) for c in range(C)])
-page.say(
-    "The clusters agree with the planted subtypes with an adjusted Rand index of "
-    f"{adjusted_rand_score(subtypes, labels):.2f} (1 is perfect, 0 is chance)."
-)
+round(adjusted_rand_score(subtypes, labels), 2)
+
+# %% tags=["hide-input"]
+if seed == 0:
+    assert adjusted_rand_score(subtypes, labels) == 1
 
 # %% [markdown]
+# The clusters are exactly the subtypes that we planted: their adjusted Rand index is 1, where
+# chance would give 0.
+#
 # ## Step 3: average the clusters
 #
 # Every cluster counts the same. That makes the template a *weighted* mean of the subjects, in which
@@ -111,11 +120,11 @@ T = cluster_means.mean(axis=0)
 
 sizes = np.bincount(labels)
 weights = 1 / (C * sizes[labels])
-assert np.allclose(T, np.tensordot(weights, F, axes=1)), (
-    "The weighted mean is not the mean of the clusters."
-)
+np.allclose(T, np.tensordot(weights, F, axes=1))  # the same both ways?
 
 # %% tags=["hide-input"]
+assert np.allclose(T, np.tensordot(weights, F, axes=1))
+
 colour = plots.colour("SCA")
 similarity = learn_similarity(upper(F), C).matrix.toarray()
 fig, (left, right) = plots.panels(1, 2, width_ratios=[1, 1.4])
@@ -145,26 +154,25 @@ page.figure(
 # ## The library call
 
 # %%
-fitted = methods.SCA(n_neighbors=K, n_iter=20, n_clusters=C, random_state=0).fit(networks)
-assert np.array_equal(fitted.labels_, labels), (
-    "The clusters are not the library's. Are the settings the same?"
-)
-assert np.allclose(fitted.cluster_templates_, cluster_means), (
-    "The cluster means are not the library's."
-)
-assert np.allclose(fitted.template_, T), "The template is not the library's."
-page.say("`labels_`, `cluster_templates_` and `template_` all equal those built by hand.")
+fitted = methods.SCA(n_neighbors=K, n_iter=20, n_clusters=C).fit(networks)
+
+# %% tags=["hide-input"]
+assert np.array_equal(fitted.labels_, labels), "The clusters differ. Are the settings the same?"
+assert np.allclose(fitted.cluster_templates_, cluster_means)
+assert np.allclose(fitted.template_, T)
 
 # %% [markdown]
+# Its `labels_`, `cluster_templates_` and `template_` all equal those that we built by hand.
+#
 # ## What the parameters do
 #
 # `n_neighbors` and `n_iter` set how flat each $F_s$ is, as in [SNF](snf.ipynb). `n_clusters` sets the
 # weights. In a simulation we know what it aims for: the *balanced* template, which averages the true
 # subtypes equally. Unequal weights have a price, measured by the *effective number of subjects*,
-# $1 / \sum_s w_s^2$ for weights $w_s$. It is the size of a plain mean that would be as noisy.
+# $1 / \sum_s w_s^2$ for weights $w_s$. A plain mean of that many subjects would be just as noisy.
 
-# %% tags=["hide-input"]
-balanced = np.mean([F[subtypes == subtype].mean(axis=0) for subtype in range(3)], axis=0)
+# %%
+balanced = np.mean([F[subtypes == k].mean(axis=0) for k in range(3)], axis=0)
 
 
 def cluster_weights(fused, n_clusters):
@@ -177,12 +185,16 @@ for c in range(1, 9):
     w = cluster_weights(F, c)
     gap = np.linalg.norm(np.tensordot(w, F, axes=1) - balanced)
     rows.append((c, round(gap, 12), 1 / (w**2).sum()))
-sweep = pd.DataFrame(rows, columns=["clusters", "distance", "effective subjects"])
+sweep = pd.DataFrame(rows, columns=["clusters", "distance", "effective"])
 
 fig, (left, right) = plots.panels(1, 2)
-left.plot(sweep.clusters, sweep.distance, "o-", color=colour)
+line = {"x": "clusters", "marker": "o", "color": plots.colour("SCA")}
+sns.lineplot(sweep, y="distance", ax=left, **line)
+sns.lineplot(sweep, y="effective", ax=right, **line)
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
 left.set(xlabel="clusters $C$", ylabel="distance to the balanced template")
-right.plot(sweep.clusters, sweep["effective subjects"], "o-", color=colour)
 right.set(xlabel="clusters $C$", ylabel="effective number of subjects", ylim=(0, 1.05 * N))
 page.figure(
     fig,
@@ -228,12 +240,13 @@ page.figure(
     alt="Ten lines joining the error without clusters to the mostly larger error with three.",
 )
 ratio = errors["three clusters"] / errors["no clusters"]
-page.say(
-    f"Clustering gives the larger error in {(ratio > 1).sum()} of {len(ratio)} samples. On average it "
-    f"multiplies the error by {ratio.mean():.1f}."
-)
+if seed == 0:
+    assert (ratio > 1).sum() == 9 and np.isclose(ratio.mean(), 1.3, atol=0.07)
 
 # %% [markdown]
+# Needless clusters do harm. They give the larger error in 9 of the 10 samples, and on average they
+# multiply it by 1.3.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -253,39 +266,52 @@ page.say(
 # **Exercise 1 (predict).** Which two values of `n_clusters` turn SCA into the plain mean of the
 # $F_s$?
 
+# %% [markdown] tags=["solution"]
+# One cluster, and one cluster for each subject. Either way every weight $1/(C N_c)$ is $1/N$.
+
 # %% tags=["solution"]
 few = networks[::5]
 for c in (1, len(few)):
-    assert np.allclose(methods.SCA(n_clusters=c).fit(few).template_, F[::5].mean(axis=0)), (
-        "The two differ. Was step 1 run with the survey's settings?"
-    )
-page.say("One cluster, and one cluster per subject. Either way every weight $1/(C N_c)$ is $1/N$.")
+    template = methods.SCA(n_clusters=c).fit(few).template_
+    assert np.allclose(template, F[::5].mean(axis=0))
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Replace the cross-diffusion in step 1 by a plain mean of each
-# subject's views, and keep steps 2 and 3. How do the two templates correlate with the mean network?
+# **Exercise 2 (change the method).** Write `without_fusion`. It replaces the cross-diffusion of
+# step 1 by a plain mean of each subject's views, and then does steps 2 and 3 with the clusters that
+# it is given. Try it on `A` and `labels`. How do its template and SCA's correlate with the mean
+# network?
+
 
 # %% tags=["solution"]
-averaged = A.mean(axis=1)  # SOLUTION
-found = cluster_subjects(upper(averaged), C)
-linear = np.mean([averaged[found == c].mean(axis=0) for c in range(C)], axis=0)  # SOLUTION
+def without_fusion(A, labels):
+    """One template from (subjects, views, regions, regions)."""
+    # BEGIN SOLUTION
+    averaged = A.mean(axis=1)
+    means = [averaged[labels == c].mean(axis=0) for c in np.unique(labels)]
+    return np.mean(means, axis=0)
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(averaged) == (N, R, R), "`averaged` should hold one network for each subject."
-assert np.allclose(averaged, networks.mean(axis=-1)), "Give each of a subject's views equal weight."
-assert np.shape(linear) == (R, R), "`linear` should be one template."
-assert np.allclose(linear, np.average(averaged, axis=0, weights=1 / np.bincount(found)[found])), (
-    "Each of the new clusters should count the same, whatever its size."
+from cbtlib.exercises import matches
+
+example = from_upper(np.arange(30.0).reshape(5, 2, 3) ** 2)
+found = without_fusion(example, np.array([0, 1, 0, 0, 2]))
+assert np.shape(found) == (3, 3), "Return one template."
+assert matches(found, "c92e6320729d"), (
+    "Each view, and then each cluster, should count the same, whatever its size."
 )
 
+# %% [markdown] tags=["solution"]
+# SCA's template correlates at −0.76 with the mean network, and the new one at 0.99. So the reversal
+# comes from the fusion, and subtypes can be balanced without it. A plain mean does need views on a
+# common scale, which `cbtlib.load` and `cbtlib.simulate` provide.
+
 # %% tags=["solution"]
-with_mean = np.corrcoef([upper(A.mean(axis=(0, 1))), upper(T), upper(linear)])[0, 1:]
-assert with_mean[0] < 0 < with_mean[1], "With these settings the signs are not as the answer says."
-page.say(
-    f"The correlation goes from {with_mean[0]:.2f} to {with_mean[1]:.2f}. The reversal comes from "
-    "the fusion, and the balancing of subtypes can be had without it. A plain mean does need views "
-    "on a common scale, which `cbtlib.load` and `cbtlib.simulate` provide."
-)
+compared = np.stack([A.mean(axis=(0, 1)), T, without_fusion(A, labels)])
+with_mean = np.corrcoef(upper(compared))[0, 1:]
+if seed == 0:
+    assert np.allclose(with_mean, [-0.76, 0.99], atol=0.01)
 
 # %% [markdown]
 # ## Summary and references

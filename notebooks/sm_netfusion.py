@@ -18,24 +18,26 @@
 # Allow 50 minutes. You need [SNF](snf.ipynb), and the affinity and SIMLR from [NAG-FS](nagfs.ipynb).
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+import seaborn as sns
+from scipy.optimize import LinearConstraint, minimize
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import floyd_warshall
 
 import cbtlib
 from cbtlib import methods, page, plots
-from cbtlib.arrays import upper
+from cbtlib.arrays import from_upper, upper
 from cbtlib.methods.affinity import affinity
 from cbtlib.methods.diffusion import cross_diffuse, diffuse, status_matrices
 from cbtlib.methods.simlr import cluster_subjects
 
 study = cbtlib.simulate(n_subjects=(60, 0), random_state=seed)
-order = np.argsort(study.subtypes, kind="stable")  # sorted only so that pictures show blocks
+order = np.argsort(study.subtypes, kind="stable")  # so pictures show blocks
 A = study.networks[order, :, :, study.single_view]
 N, R, _ = A.shape
 K, C = 20, 3
@@ -90,10 +92,12 @@ labels = cluster_subjects(upper(A), C)
 # %%
 graphs = W * (1 - np.eye(R))
 strength = graphs.sum(axis=2)
-closeness = np.array([1 / floyd_warshall(1 / matrix).sum(axis=1) for matrix in W])
+path_lengths = np.array([floyd_warshall(1 / matrix) for matrix in W])
+closeness = 1 / path_lengths.sum(axis=2)
 eigenvector = np.abs(np.linalg.eigh(graphs).eigenvectors[..., -1])
 
-x = np.stack([strength, closeness, eigenvector], axis=1)  # (subjects, 3, regions)
+# (subjects, 3, regions)
+x = np.stack([strength, closeness, eigenvector], axis=1)
 x /= x.mean(axis=2, keepdims=True)
 
 # %% tags=["hide-input"]
@@ -117,14 +121,17 @@ page.figure(
 # ## Step 3: weigh them with EasyMKL
 #
 # Which centrality best tells the clusters apart? For centrality $l$, subtract the mean over subjects
-# from each subject's profile, and collect the inner products of the results in an $N \times N$
-# *kernel* $G_l$. Scale it to have trace $N$, so that none wins by having larger numbers.
+# from each subject's *profile*, its $R$ values of that centrality. Then take the inner product of every
+# two subjects' profiles, which is large if they depart from the mean in the same way. These products
+# make an $N \times N$ *kernel* $G_l$. Scale it to have trace $N$, so that none wins by having larger numbers.
 
 # %%
 centred = (x - x.mean(axis=0)).swapaxes(0, 1)
 G = centred @ centred.mT  # (3, subjects, subjects)
 G *= N / np.trace(G, axis1=1, axis2=2)[:, None, None]
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps(dict(zip(NAMES, G, strict=True)), shared_scale=True, label="subject"),
     "sm-netfusion-kernels",
@@ -143,7 +150,8 @@ page.figure(
 #
 # $$\min_\gamma \; (1 - \lambda)\, u^\top \Big(\sum_l G_l\Big) u + \lambda \lVert \gamma \rVert^2 .$$
 #
-# A kernel's weight is its part of the distance that remains:
+# The second term, with $\lambda = 0.5$, favours even shares, so that a few subjects do not decide
+# everything. A kernel's weight is its part of the distance that remains:
 #
 # $$w_l = \frac{u^\top G_l\, u}{\sum_k u^\top G_k\, u}.$$
 #
@@ -155,12 +163,14 @@ def easymkl(G, inside, lam=0.5):
     y = np.where(inside, 1.0, -1.0)
     quadratic = (1 - lam) * np.outer(y, y) * G.sum(axis=0) + lam * np.eye(N)
     sides = np.array([inside, ~inside], dtype=float)
+    even_shares = sides.T @ (1 / sides.sum(axis=1))
     gamma = minimize(
-        lambda g: (g @ quadratic @ g, 2 * quadratic @ g),
-        x0=sides.T @ (1 / sides.sum(axis=1)),
-        jac=True,
+        lambda g: g @ quadratic @ g,
+        x0=even_shares,
+        jac=lambda g: 2 * quadratic @ g,
+        method="SLSQP",
         bounds=[(0, 1)] * N,
-        constraints={"type": "eq", "fun": lambda g: sides @ g - 1, "jac": lambda g: sides},
+        constraints=LinearConstraint(sides, 1, 1),  # each side sums to one
         options={"ftol": 1e-14, "maxiter": 500},
     ).x
     distances = G @ (y * gamma) @ (y * gamma)
@@ -169,6 +179,8 @@ def easymkl(G, inside, lam=0.5):
 
 per_cluster = np.array([easymkl(G, labels == c) for c in range(C)])
 w = per_cluster.mean(axis=0)
+
+# %% tags=["hide-input"]
 problems = pd.Index(
     [f"cluster {c + 1} against the rest" for c in range(C)] + ["mean"], name="problem"
 )
@@ -192,15 +204,17 @@ page.table(
 
 
 # %%
-def status(w):
-    divisors = (w @ x) * W.sum(axis=2).mean(axis=1, keepdims=True)
+def status(W, x, w):
+    mean_row_sum = W.sum(axis=2).mean(axis=1, keepdims=True)
+    divisors = mean_row_sum * (w @ x)
     rows = W / divisors[..., None]
     return (rows + rows.mT) / 2
 
 
-T = diffuse(status(w), K, n_iter=20)
+T = diffuse(status(W, x, w), K, n_iter=20)
 
-stages = {"$P_1$ by row sums": status_matrices(W[0]), "$P_1$ by the mixture": status(w)[0]}
+# %% tags=["hide-input"]
+stages = {"$P_1$ by row sums": status_matrices(W[0]), "$P_1$ by the mixture": status(W, x, w)[0]}
 page.figure(
     plots.heatmaps(stages | {"Template $T$": T}),
     "sm-netfusion-status",
@@ -214,14 +228,25 @@ page.figure(
 # The authors' [Python program](https://github.com/basiralab/SM-netFusion-PY) keeps step 1, and changes
 # the rest in three ways.
 #
-# **The mixture is fixed.** There is no EasyMKL. Degree and eigenvector centrality are taken without
-# the weights, and since every pair of regions is linked they are the same for all regions: $1$ and
-# $1/\sqrt R$. Only closeness varies. The divisor of region $i$ is
+# **The mixture is fixed.** There is no EasyMKL. The program adds up three centralities, each with a
+# constant factor that is written into its code:
 #
-# $$D(i,i) = \frac{1}{10} + \frac{1}{10 \sqrt R} + \frac{x(i)}{210}.$$
+# | Centrality | Its value for region $i$ | Factor |
+# |---|---|---|
+# | degree, as the share of the other regions that are linked to $i$ | $1$ | $1/10$ |
+# | eigenvector centrality, as a vector of length one | $1/\sqrt R$ | $1/10$ |
+# | closeness | $c(i)$ | $1/210$ |
 #
-# **Weights are lengths.** The closeness is $x(i) = (R - 1) / \sum_j \ell_{ij}$, on paths whose edges
-# have the length $W(i,j)$ and not its reciprocal. So the shortest paths follow the weakest edges.
+# The first two are the same for every region, because the program looks only at whether an edge exists
+# and not at how strong it is, and in an affinity every edge exists. So only closeness tells the regions
+# apart. Row $i$ is divided by the sum of the three products:
+#
+# $$D(i,i) = \frac{1}{10} + \frac{1}{10 \sqrt R} + \frac{c(i)}{210}.$$
+#
+# **A strong edge is a long edge.** Closeness is here $c(i) = (R - 1) / \sum_j \ell_{ij}$, one over the
+# mean length of the shortest paths from $i$. In step 2 an edge had the length $1/W(i,j)$, so that
+# similar regions were near each other. The program uses $W(i,j)$ itself as the length, so its shortest
+# paths follow the weakest edges.
 #
 # **It fuses twice,** as [NAG-FS](nagfs.ipynb) does: within each cluster, and then across the clusters'
 # atlases. The clusters are groups to fuse, not labels to learn from. Diagonals are zeroed each time.
@@ -230,20 +255,28 @@ page.figure(
 # %%
 def fixed_status(matrices):
     matrices = matrices * (1 - np.eye(R))
-    x = np.array([(R - 1) / floyd_warshall(csr_array(m)).sum(axis=1) for m in matrices])
-    rows = matrices / (0.1 + 0.1 / np.sqrt(R) + x / 210)[..., None]
+    lengths = np.array([floyd_warshall(csr_array(m)) for m in matrices])
+    c = (R - 1) / lengths.sum(axis=2)
+    divisors = 1 / 10 + 1 / (10 * np.sqrt(R)) + c / 210
+    rows = matrices / divisors[..., None]
     return (rows + rows.mT) / 2
 
 
-atlases = np.stack([diffuse(fixed_status(W[labels == c]), K, n_iter=20) for c in range(C)])
-T_released = diffuse(fixed_status(atlases), K, n_iter=20)
+def fuse(matrices):
+    return diffuse(fixed_status(matrices), K, n_iter=20)
+
+
+atlases = np.stack([fuse(W[labels == c]) for c in range(C)])
+T_released = fuse(atlases)
 
 # %% [markdown]
-# What does that change? The template becomes flatter, for two reasons. The second fusion averages
-# atlases that are already smooth, and they have no diagonal to hold it back as the released NAG-FS's
-# do. And these divisors are not row sums, so the status matrices can be heavier than in SNF, while the
-# $\alpha I$ that gives a template its pattern ([SNF](snf.ipynb), exercise 2) stays the same. We measure
-# flatness by the *contrast*: the standard deviation of the edges divided by their mean.
+# What does that change? The template becomes flatter, for two reasons. First, the second fusion
+# averages atlases that are already smooth. In the released NAG-FS a heavy diagonal slows that
+# averaging, and here there is none. Second, these divisors are not the row sums, so a row of a status
+# matrix can sum to more than 1. The pattern of a template comes from the $\alpha I$ that each iteration
+# adds ([SNF](snf.ipynb), exercise 2), and beside heavier matrices that counts for less.
+#
+# We measure flatness by the *contrast*: the standard deviation of the edges divided by their mean.
 
 
 # %%
@@ -281,20 +314,20 @@ page.table(
     caption="**The single-view templates compared.** The distance is the mean Frobenius distance to "
     "the simulated subjects.",
 )
-assert row_sum > 1 and shapes.contrast.idxmin() == "SM-netFusion, as released", (
-    "With these settings the released template is not the flattest, as the text says it is."
-)
-nearest = shapes.distance.nsmallest(2)
-page.say(
-    f"The described template has a contrast of {contrast(T):.2f}, and the released atlases of "
-    f"{np.mean([contrast(atlas) for atlas in atlases]):.2f}. The second fusion, in which a row sums to "
-    f"{row_sum:.1f} on average, leaves {contrast(T_released):.3f}. All four templates "
-    f"are far lighter than the subjects, whose mean edge is {upper(A).mean():.2f}, so their distances "
-    f"hardly differ. The nearest is {nearest.index[0]}, by {nearest.iloc[1] - nearest.iloc[0]:.3f} in "
-    f"{nearest.iloc[0]:.0f}."
-)
+if seed == 0:
+    assert np.allclose([contrast(T), contrast(T_released)], [0.10, 0.012], rtol=0.05)
+    assert np.isclose(np.mean([contrast(atlas) for atlas in atlases]), 0.11, atol=0.01)
+    assert np.isclose(row_sum, 3.2, atol=0.1) and np.isclose(upper(A).mean(), 1)
+    assert shapes.contrast.idxmin() == "SM-netFusion, as released"
+    assert np.ptp(shapes.distance) < 0.002 * shapes.distance.min()
 
 # %% [markdown]
+# The released template is the flattest of the four. Its atlases still have a contrast of 0.11, like
+# the described template. The second fusion, in which a row sums to 3.2 on average, leaves 0.012.
+#
+# Distance hardly tells the four apart. All are far lighter than the subjects, whose mean edge is 1,
+# so their distances agree to within 0.2%.
+#
 # ## The library call
 #
 # `variant="released"` is the default, because this book tests the survey's claims about the programs
@@ -302,54 +335,56 @@ page.say(
 
 # %%
 released = methods.SMNetFusion(n_neighbors=K, n_clusters=C).fit(A)
+described = methods.SMNetFusion(K, n_clusters=C, variant="described").fit(A)
+
+# %% tags=["hide-input"]
 assert np.allclose(released.cluster_templates_, atlases), "The atlases are not the library's."
 assert np.allclose(released.template_, T_released), "The released template is not the library's."
-
-described = methods.SMNetFusion(K, n_clusters=C, regularization=0.5, variant="described").fit(A)
 assert np.allclose(described.centralities_, x), "The centralities are not the library's."
 assert np.allclose(described.weights_, w, atol=1e-5), "The weights differ. Is λ the same in both?"
 assert np.allclose(described.template_, T, rtol=1e-3), (
     "The described template is not the library's."
 )
-page.say(
-    "In both variants `template_` equals the one built by hand. So do the released variant's "
-    "`cluster_templates_`, and the described variant's `centralities_` and `weights_`."
-)
 
 # %% [markdown]
+# In both variants `template_` equals the one built by hand. So do the released variant's
+# `cluster_templates_`, and the described variant's `centralities_` and `weights_`.
+#
 # ## What the parameters do
 #
 # `n_neighbors` and `n_iter` act as in [SNF](snf.ipynb). In the released variant `n_clusters` acts as in
 # [NAG-FS](nagfs.ipynb), and `regularization` does nothing.
 #
-# In the described variant those two reach the template only through the three weights.
+# In the described variant, `n_clusters` and `regularization` reach the template only through the three weights.
 # `regularization` is $\lambda$: near 1 the shares are equal and EasyMKL compares the class means,
 # while near 0 only the subjects on the border count. `n_clusters` sets the labels.
 
-# %% tags=["hide-input"]
+# %%
 settings = {
     "regularization": [0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99],
     "n_clusters": [1, 2, 3, 4, 5, 6],
 }
-sweep = pd.DataFrame(
-    [
-        (
-            parameter,
-            value,
-            *methods.SMNetFusion(variant="described", **{parameter: value}).fit(A).weights_,
-        )
-        for parameter, values in settings.items()
-        for value in values
-    ],
-    columns=["parameter", "value", *NAMES],
-)
+rows = []
+for parameter, values in settings.items():
+    for value in values:
+        other = methods.SMNetFusion(variant="described", **{parameter: value})
+        for name, weight in zip(NAMES, other.fit(A).weights_, strict=True):
+            rows.append((parameter, value, name, weight))
+columns = ["parameter", "value", "centrality", "weight"]
+sweep = pd.DataFrame(rows, columns=columns)
+
 fig, axes = plots.panels(1, 2, sharey=True)
-for ax, (parameter, part) in zip(axes, sweep.groupby("parameter", sort=False), strict=True):
-    for name, marker, shade in zip(NAMES, "os^", [colour, "0.2", "0.6"], strict=True):
-        ax.plot(part.value, part[name], marker=marker, color=shade, label=name)
+lines = {"x": "value", "y": "weight", "style": "centrality", "markers": True}
+for ax, parameter in zip(axes, settings, strict=True):
+    part = sweep[sweep.parameter == parameter]
+    sns.lineplot(part, color=plots.colour("SM-netFusion"), ax=ax, **lines)
     ax.set(xlabel=parameter, ylim=(0, 1))
-axes[0].set_ylabel("weight")
-axes[0].legend()
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+for ax in axes:
+    ax.get_legend().remove()
 page.figure(
     fig,
     "sm-netfusion-parameters",
@@ -374,7 +409,7 @@ page.figure(
 
 # %% tags=["hide-input"]
 alternatives = {
-    "equal weights": diffuse(status(np.full(3, 1 / 3)), K, 20),
+    "equal weights": diffuse(status(W, x, np.full(3, 1 / 3)), K, 20),
     "row sums (SNF of the affinities)": cross_diffuse(W, K),
 }
 fig, axes = plots.panels(1, 2, sharey=True)
@@ -391,15 +426,14 @@ page.figure(
     "pattern. Simulated data.",
     alt="Two scatter plots in which the points lie close to a rising line.",
 )
-equal, plain = agreement.values()
-assert min(equal, plain) > 0.95, "With these settings the learned weights do change the pattern."
-page.say(
-    f"The described template correlates at {equal:.4f} with the one from equal weights, and at {plain:.4f} with "
-    "the one from plain row sums. Here the "
-    "affinity and the diffusion decide the template, and the learned weights only adjust it."
-)
+if seed == 0:
+    assert min(agreement.values()) > 0.999
 
 # %% [markdown]
+# Almost nothing changes. The described template correlates above 0.999 with the one from equal
+# weights, and with the one from plain row sums. Here the affinity and the diffusion decide the
+# template, and the learned weights only adjust it.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -431,55 +465,71 @@ page.say(
 # **Exercise 1 (predict).** Replace the eigenvector kernel by a kernel of pure noise with the same
 # trace. Will EasyMKL give it a weight of zero?
 
+# %% [markdown] tags=["solution"]
+# No. It gets 0.10, which is less than an equal share but more than zero. Two finite samples differ
+# a little even in noise. So a small positive weight does not show that a kernel is useful.
+
 # %% tags=["solution"]
 noise = np.random.default_rng(seed).normal(size=(N, R))
 noise -= noise.mean(axis=0)
 with_noise = np.stack([G[0], G[1], noise @ noise.T * N / (noise**2).sum()])
 noise_weight = np.mean([easymkl(with_noise, labels == c)[2] for c in range(C)])
-assert 0 < noise_weight < 1 / 3, "In this sample the noise got a full share, or none."
-page.say(
-    f"No: it gets {noise_weight:.2f}, less than an equal share but more than zero. Two finite samples "
-    "differ a little even in noise. A small positive weight does not show that a kernel is useful."
-)
+if seed == 0:
+    assert np.isclose(noise_weight, 0.10, atol=0.01)
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Use `status` and `diffuse` to fit three templates, each from one
-# centrality alone. Which is least like the learned template? Use the picture of the centralities to
-# explain why.
+# **Exercise 2 (change the method).** Write `from_one_centrality`, which uses `status` and `diffuse`,
+# with $K = 20$ and 20 iterations, to fit the template from one centrality alone. Which of the three is
+# least like the learned template? Use the picture of the centralities to explain why.
+
 
 # %% tags=["solution"]
-# A list of three templates, in the order of NAMES.
-single = [diffuse(status(one), K, n_iter=20) for one in np.eye(3)]  # SOLUTION
+def from_one_centrality(W, x, which):
+    """The template from centrality number `which`: 0, 1 or 2, as in NAMES."""
+    # BEGIN SOLUTION
+    weights = np.eye(3)[which]
+    return diffuse(status(W, x, weights), 20, n_iter=20)
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(single) == (3, R, R), "Make one (regions, regions) template for each centrality."
-for name, template, centrality in zip(NAMES, single, x.swapaxes(0, 1), strict=True):
-    divisors = centrality * W.sum(axis=2).mean(axis=1, keepdims=True)
-    assert np.allclose(template, diffuse(status_matrices(W, divisors), K, 20)), (
-        f"The template for {name} is wrong. Its weights should sum to one, with none on the others."
-    )
+from cbtlib.exercises import matches
+
+affinities = from_upper(np.arange(1.0, 13).reshape(2, 6))
+centralities = 2 + np.sin(np.arange(24).reshape(2, 3, 4))
+found = [from_one_centrality(affinities, centralities, k) for k in range(3)]
+assert np.shape(found) == (3, 4, 4), "Return one (regions, regions) template."
+assert matches(found, "002d8cd2bb72"), (
+    "The weights should sum to one, with none on the other two centralities."
+)
+
+# %% [markdown] tags=["solution"]
+# Eigenvector centrality. Its template correlates at 0.91 with the learned one, and the other two
+# above 0.99. It comes near zero for peripheral regions, and dividing by it inflates their rows.
+# Mixing guards against that.
 
 # %% tags=["solution"]
-alone = pd.Series([np.corrcoef(upper(template), upper(T))[0, 1] for template in single], NAMES)
-assert alone.idxmin() == "Eigenvector", "In this sample another centrality is the odd one out."
-page.say(
-    f"Eigenvector centrality, with a correlation of {alone.Eigenvector:.2f}, against "
-    f"{alone.Strength:.3f} for strength and {alone.Closeness:.3f} for closeness. It comes near zero "
-    "for peripheral regions, and dividing by it inflates their rows. Mixing guards against that."
-)
+single = [from_one_centrality(W, x, which) for which in range(3)]
+alone = np.corrcoef(upper(np.stack([T, *single])))[0, 1:]
+if seed == 0:
+    assert min(alone[:2]) > 0.99 and np.isclose(alone[2], 0.91, atol=0.01)
 
 # %% [markdown]
 # **Exercise 3 (predict).** Fuse the released `atlases` by ordinary cross-diffusion, dividing by row
 # sums. Which $\alpha$ gives about the same contrast as the released template?
 
+# %% [markdown] tags=["solution"]
+# About $1/3.2$, one over the mean row sum of the released status matrices. The update is linear, so
+# multiplying every status matrix by a number has the same effect as dividing $\alpha$ by it. That
+# $\alpha$ gives a contrast of 0.0125, against 0.0120 for the released template and 0.0138 with
+# $\alpha = 1$.
+
 # %% tags=["solution"]
-ordinary, weakened = (cross_diffuse(atlases, K, alpha=alpha) for alpha in (1, 1 / row_sum))
-page.say(
-    "The update is linear, so multiplying every status matrix by a number has the same effect as "
-    f"dividing $\\alpha$ by it. With $\\alpha = 1/{row_sum:.1f}$ the contrast is "
-    f"{contrast(weakened):.4f}, against {contrast(T_released):.4f} for the released template and "
-    f"{contrast(ordinary):.4f} with $\\alpha = 1$."
-)
+weakened = cross_diffuse(atlases, K, alpha=1 / row_sum)
+ordinary = cross_diffuse(atlases, K, alpha=1)
+contrasts = [contrast(M) for M in (weakened, T_released, ordinary)]
+if seed == 0:
+    assert np.allclose(contrasts, [0.0125, 0.0120, 0.0138], atol=0.0001)
 
 # %% [markdown]
 # ## Summary and references

@@ -2,9 +2,11 @@
 # # SNF: fusing networks by cross-diffusion
 #
 # Sixty people give sixty different networks. How can we keep what they share and drop what is
-# peculiar to each? *Similarity network fusion* {cite:p}`wang2014` lets every network pass the
-# others through its own strongest edges, again and again, until they agree. This step is called
-# **cross-diffusion**. Six of the survey's eight methods rest on it, so it is worth learning well.
+# peculiar to each? *Similarity network fusion* {cite:p}`wang2014` works in rounds. In each round,
+# every person's network is replaced by a smoothed average of everyone else's, and that person's own
+# strongest edges decide which entries are averaged together. After many rounds the networks agree.
+# This is called **cross-diffusion**. Six of the survey's eight methods rest on it, so it is worth
+# learning well.
 #
 # **After this chapter you can**
 #
@@ -16,20 +18,23 @@
 # Allow 45 minutes. You need [brain networks](networks.ipynb) and matrix multiplication.
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import methods, page, plots
-from cbtlib.arrays import upper
-from cbtlib.methods.diffusion import cross_diffuse, local_matrices, status_matrices
+from cbtlib.arrays import from_upper, upper
+from cbtlib.methods.diffusion import local_matrices, status_matrices
 
-study = cbtlib.simulate(scale_views=False, random_state=seed)  # keep millimetres
-A = study.networks[study.groups == "A"][..., study.single_view]  # (subjects, regions, regions)
-N, R, _ = A.shape
+# Unscaled views stay in millimetres.
+study = cbtlib.simulate(scale_views=False, random_state=seed)
+A = study.networks[study.groups == "A"][..., study.single_view]
+N, R, _ = A.shape  # subjects, regions, regions
 K, n_iter, alpha = 20, 20, 1.0  # the survey's settings
 
 # %% [markdown]
@@ -93,6 +98,8 @@ kth_largest = np.sort(P, axis=-1)[..., [-K]]
 S = np.where(kth_largest <= P, P, 0)
 S /= S.sum(axis=-1, keepdims=True)
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps({"Network $A_1$ (mm)": A[0], "Status $P_1$": P[0], "Local $S_1$": S[0]}),
     "snf-status-local",
@@ -128,14 +135,17 @@ page.figure(
 
 # %%
 def finish(P):
-    return normalise(P.mean(axis=0)) * (1 - np.eye(R))
+    template = normalise(P.mean(axis=0))
+    np.fill_diagonal(template, 0)
+    return template
 
 
 def diffuse(P, S, n_iter, alpha):
+    identity = np.eye(P.shape[-1])
     history = [P]
     for _ in range(n_iter):
         Q = (P.sum(axis=0) - P) / (len(P) - 1)
-        P = S @ Q @ S.mT + alpha * np.eye(R)
+        P = S @ Q @ S.mT + alpha * identity
         history.append(P)
     return history
 
@@ -148,7 +158,7 @@ T = finish(history[-1])
 # at a cell to name its two regions. Watch iteration 2, when the first $\alpha I$ is spread over
 # the edges.
 
-# %%
+# %% tags=["hide-input"]
 shown = [0, 1, 2, 3, 5, 10, 20]
 page.stepper(
     [finish(history[t]) for t in shown],
@@ -165,10 +175,12 @@ page.stepper(
 
 # %%
 template = methods.SNF(n_neighbors=K, n_iter=n_iter).fit(A).template_
+np.allclose(template, T, rtol=1e-9, atol=0)  # the same as ours, to nine digits?
+
+# %% tags=["hide-input"]
 assert np.allclose(template, T, rtol=1e-9, atol=0), (
     "The two differ. The estimator always uses α = 1."
 )
-page.say("The template built by hand equals `cbtlib`'s to nine digits.")
 
 # %% [markdown]
 # ## What the parameters do
@@ -189,39 +201,43 @@ def correlation(matrix):
     return np.corrcoef(upper(matrix), upper(mean))[0, 1]
 
 
-# %% tags=["hide-input"]
 rows = []
 for k in (3, 10, 20, 33):
     for t in (1, 2, 3, 5, 10, 20, 40):
         fitted = methods.SNF(n_neighbors=k, n_iter=t).fit(A).template_
         rows.append((k, t, contrast(fitted), correlation(fitted)))
-sweep = pd.DataFrame(rows, columns=["K", "iterations", "contrast", "correlation"])
+columns = ["K", "iterations", "contrast", "correlation"]
+sweep = pd.DataFrame(rows, columns=columns)
 
 fig, (left, right) = plots.panels(1, 2)
-for (k, part), marker in zip(sweep.groupby("K"), "v^os", strict=True):
-    style = {"marker": marker, "color": plots.colour("SNF") if k == K else "0.55"}
-    left.loglog(part.iterations, part.contrast, label=f"K = {k}", **style)
-    right.semilogx(part.iterations, part.correlation, **style)
-left.axhline(contrast(mean), color="black", linestyle=":", label="mean network")
-left.set(xlabel="iterations", ylabel="contrast")
-right.set(xlabel="iterations", ylabel="correlation with the mean", ylim=(-1, 1))
+lines = {"x": "iterations", "style": "K", "markers": True}
+lines["color"] = plots.colour("SNF")
+sns.lineplot(sweep, y="contrast", ax=left, **lines)
+sns.lineplot(sweep, y="correlation", ax=right, legend=False, **lines)
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
+left.axhline(contrast(mean), color="black", linestyle=":")
+left.set(xscale="log", yscale="log")
+right.set(xscale="log", ylabel="correlation with the mean", ylim=(-1, 1))
 for ax in (left, right):
     ax.set_xticks([1, 2, 5, 10, 20, 40], [1, 2, 5, 10, 20, 40])
-fig.legend(loc="outside upper center", ncols=5)
 page.figure(
     fig,
     "snf-parameters",
     numbers=sweep,
     caption="**SNF's parameters.** More neighbours average more widely, and more iterations average more often. "
-    "The survey's K is in blue. Simulated data.",
+    "The black dotted line is the mean network's contrast. Simulated data.",
     alt="Contrast and correlation against the number of iterations, for four values of K.",
 )
-page.say(
-    f"At the survey's settings the contrast is {contrast(T):.3f}, against {contrast(mean):.2f} for "
-    f"the mean network. With $K = {K}$ of {R} regions, a neighbourhood is most of the hemisphere."
-)
+if seed == 0:
+    assert np.allclose([contrast(T), contrast(mean)], [0.018, 0.70], rtol=0.05)
 
 # %% [markdown]
+# At the survey's settings the template is nearly constant: its contrast is 0.018, against 0.70 for
+# the mean network. With $K = 20$ of 34 regions, each entry is an average over most of the
+# hemisphere.
+#
 # ## Cost
 #
 # An iteration takes two matrix products per subject, so $t$ iterations take about $2tNR^3$
@@ -244,23 +260,25 @@ page.figure(
     "runs against the mean network (right). Simulated data.",
     alt="Two scatter plots of template edges against mean edges: a flat band, and a falling cloud.",
 )
-assert correlation(T) < 0, "With these settings the template does not run against the mean."
-page.say(
-    f"The template's mean edge is {upper(T).mean():.3f}, close to $1/R = {1 / R:.3f}$, while the "
-    f"subjects' is {upper(mean).mean():.2f} mm. Its correlation with the mean network is "
-    f"{correlation(T):.2f}."
-)
+if seed == 0:
+    found = upper(T).mean(), upper(mean).mean(), correlation(T)
+    assert np.allclose(found, [0.028, 0.46, -0.72], rtol=0.03)
 
 # %% [markdown]
-# **It is small** because step 4 makes each row sum to about 1. No trace of millimetres is left.
+# The template does not look like its subjects. Its mean edge is 0.028, where theirs is 0.46 mm, and
+# it correlates at −0.72 with the mean network. Each of these faults has a reason.
+#
+# **It is small** because step 4 makes each row sum to about 1, so that an edge is near $1/R$. No trace
+# of millimetres is left.
 #
 # **It is flat** because averaging is repeated. If all subjects had the same $S$, the iterations would
 # unroll to
 #
 # $$\alpha \left(I + S S^\top + S^2 (S^2)^\top + \dots\right)$$
 #
-# plus a much-averaged remnant of the first $P$. The rows of $S^t$ soon become alike, so all but the
-# first few terms are constant matrices, and they pile up.
+# plus what is left of the first $P$ after $t$ rounds of averaging. A row of $S^t$ says where a random
+# walk from that region ends after $t$ steps. Walks soon forget where they began, so these rows become
+# alike. All but the first few terms are therefore constant matrices, and each iteration adds one more.
 #
 # **It runs backwards** because, off the diagonal, the leading term is $S S^\top$. Its $(i,j)$ entry is
 # large when $i$ and $j$ have *the same neighbours*. SNF was designed for similarity networks, where
@@ -292,64 +310,82 @@ page.say(
 # **Exercise 1 (predict).** One subject's thickness was recorded in micrometres, so their network is
 # 1,000 times too large. What happens to the SNF template? What happens to the mean network?
 
+# %% [markdown] tags=["solution"]
+# The template does not change, because step 1 divides the factor out of that subject's rows. The
+# mean network grows about twentyfold. Losing the units has its uses.
+
 # %% tags=["solution"]
 mistaken = A.copy()
 mistaken[0] *= 1000
-assert np.allclose(methods.SNF().fit(mistaken).template_, T), (
-    "The template moved. Are K, n_iter and α still the survey's?"
-)
-page.say(
-    "The template does not change, because step 1 divides the factor out of that subject's rows. "
-    f"The mean network grows {mistaken.mean() / A.mean():.0f}-fold. Losing the units has its uses."
-)
+assert np.allclose(methods.SNF().fit(mistaken).template_, template)
+if seed == 0:
+    assert 17 < mistaken.mean() / A.mean() < 23
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Use `diffuse` and `finish` to build the template with
-# $\alpha = 0$. Predict its contrast first.
+# **Exercise 2 (change the method).** Write `without_identity`, which uses `diffuse` and `finish` to
+# build the template with $\alpha = 0$. Predict its contrast after 20 iterations, and then measure
+# it.
+
 
 # %% tags=["solution"]
-without_identity = finish(diffuse(P, S, n_iter, alpha=0)[-1])  # SOLUTION
+def without_identity(P, S, n_iter):
+    """The template after `n_iter` iterations that add no identity."""
+    # BEGIN SOLUTION
+    return finish(diffuse(P, S, n_iter, alpha=0)[-1])
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(without_identity) == (R, R), "Make one template from the last iteration's matrices."
-assert not without_identity.diagonal().any(), "The diagonal is not zero: step 4 is missing."
-assert np.allclose(without_identity, cross_diffuse(A, K, n_iter, alpha=0), rtol=1e-6), (
-    "Change only α, and keep the chapter's other settings."
-)
+from cbtlib.exercises import matches
+
+example = normalise(from_upper(np.array([[1.0, 2, 4], [5, 3, 1]])))
+found = without_identity(example, example, 2)
+assert np.shape(found) == (3, 3), "Make one template from the last iteration."
+assert not found.diagonal().any(), "The diagonal is not zero: do step 4."
+assert matches(found, "96ca791b069a"), "Change only α, and use every iteration."
+
+# %% [markdown] tags=["solution"]
+# The contrast falls below 0.001. Each iteration replaces an entry by an average of other entries,
+# so the largest can only fall and the smallest only rise, until they meet. The pattern in an SNF
+# template therefore comes from $\alpha I$, spread by the local matrices.
 
 # %% tags=["solution"]
-assert contrast(without_identity) < 1e-3, "The matrices have not met yet: raise n_iter or K."
-page.say(
-    "The contrast falls below 0.001. Each iteration replaces an entry by an average of other "
-    "entries, so the largest can only fall and the smallest only rise, until they meet. The pattern "
-    "in an SNF template therefore comes from $\\alpha I$, spread by the local matrices."
-)
+assert contrast(without_identity(P, S, 20)) < 0.001
 
 # %% [markdown]
-# **Exercise 3 (repair it).** Give SNF the kind of network it was designed for. Turn each difference
-# into a similarity, $\exp(-A_s(i,j) / \bar a)$ with $\bar a$ the mean of all subjects' edges, and fit
-# again. Does the
-# template now agree with the mean of its input?
+# **Exercise 3 (repair it).** Give SNF the kind of network that it was designed for. Write
+# `to_similarity`, which turns each difference into $\exp(-A_s(i,j)/\bar{a})$, where $\bar{a}$ is
+# the mean of all the subjects' edges. Fit SNF to the result. Does the template now agree with the
+# mean of its input?
+
 
 # %% tags=["solution"]
-similar = np.exp(-A / upper(A).mean())  # SOLUTION
+def to_similarity(A):
+    """Differences to similarities, both (subjects, regions, regions)."""
+    # BEGIN SOLUTION
+    return np.exp(-A / upper(A).mean())
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(similar) == A.shape, "Keep one network for each subject."
-assert similar.min() > 0 and similar.max() <= 1, "A similarity should lie between 0 and 1."
-assert np.allclose(np.log(similar) / np.log(upper(similar)).mean(), A / upper(A).mean()), (
-    "Every weight should go through the same exponential."
-)
-assert np.isclose(np.log(upper(similar)).mean(), -1), "Check ā. The diagonal holds no edges."
+from cbtlib.exercises import matches
+
+example = from_upper(np.array([[1.0, 2, 4], [5, 3, 1]]))
+found = to_similarity(example)
+assert np.shape(found) == (2, 3, 3), "Keep one network for each subject."
+assert found.min() > 0 and found.max() <= 1, "Similarities lie from 0 to 1."
+assert matches(upper(found), "6a6aad911048"), "Use one ā for all the subjects. The diagonal holds no edges."
+
+# %% [markdown] tags=["solution"]
+# Yes. The correlation is 0.71, where it was −0.72. The template is still small, with a mean edge of
+# 0.028.
 
 # %% tags=["solution"]
-fused = methods.SNF().fit(similar).template_
-agreement = np.corrcoef(upper(fused), upper(similar.mean(axis=0)))[0, 1]
-assert agreement > 0.5, "With these settings the template does not follow its input."
-page.say(
-    f"Yes: the correlation is {agreement:.2f}, where it was {correlation(T):.2f}. The template is "
-    f"still small, with a mean edge of {upper(fused).mean():.3f}."
-)
+similar = to_similarity(A)
+fused = upper(methods.SNF().fit(similar).template_)
+agreement = np.corrcoef(fused, upper(similar.mean(axis=0)))[0, 1]
+if seed == 0:
+    assert np.allclose([agreement, fused.mean()], [0.71, 0.028], rtol=0.03)
 
 # %% [markdown]
 # ## Summary and references
