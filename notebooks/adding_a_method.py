@@ -11,14 +11,15 @@
 # - compare it fairly with the baselines, and tune it without touching the held-out subjects.
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 
 import cbtlib
-from cbtlib import evaluation, methods, metrics, page, plots
+from cbtlib import evaluation, methods, page, plots
 from cbtlib.evaluation import MATCHED, select, standings
 
 # %% [markdown]
@@ -37,10 +38,10 @@ from cbtlib.evaluation import MATCHED, select, standings
 
 # %%
 class TrimmedMean(methods.TemplateEstimator):
-    """The mean network, without the share `trim` of the subjects who are least typical."""
+    """The mean network, without the least typical share `trim` of subjects."""
 
     label = "Trimmed mean"  # its name in tables and figures
-    families = ("multi-view",)  # add "single-view" to enter the single-view comparison too
+    families = ("multi-view",)  # add "single-view" to enter that comparison too
     signed = True  # negative weights are fine
 
     def __init__(self, trim=0.2):
@@ -48,9 +49,10 @@ class TrimmedMean(methods.TemplateEstimator):
 
     def _estimate(self, networks):
         if not 0 <= self.trim < 1:
-            raise ValueError(f"trim must be at least 0 and below 1, not {self.trim}.")
+            raise ValueError(f"trim must be in [0, 1), not {self.trim}.")
         typical = np.median(networks, axis=0)
-        self.oddness_ = np.linalg.norm(networks - typical, axis=(1, 2)).sum(axis=1)
+        distances = np.linalg.norm(networks - typical, axis=(1, 2))
+        self.oddness_ = distances.sum(axis=1)
         n_kept = len(networks) - int(self.trim * len(networks))
         self.kept_ = self.oddness_ <= np.sort(self.oddness_)[n_kept - 1]
         return networks[self.kept_].mean(axis=0).mean(axis=-1)
@@ -75,21 +77,18 @@ known = cbtlib.simulate(n_subjects=40, outliers=0.1, random_state=seed)
 networks = known.networks
 model = TrimmedMean().fit(networks)
 
+# With no trimming, it is the mean.
 untrimmed = TrimmedMean(trim=0).fit(networks).template_
-assert np.allclose(untrimmed, methods.Mean().fit(networks).template_), (
-    "No trimming is not the mean."
-)
-assert np.allclose(TrimmedMean().fit(networks[::-1]).template_, model.template_), (
-    "The order of the subjects matters."
-)
-assert np.allclose(TrimmedMean().fit(10 * networks).template_, 10 * model.template_), (
-    "The template does not follow the units."
-)
-assert not model.kept_[known.outliers].any(), "A failed scan was kept: is trim too small?"
-page.say(
-    "With no trimming it is the mean. It ignores the subjects' order, follows their units, and drops "
-    f"all {known.outliers.sum()} failed scans."
-)
+assert np.allclose(untrimmed, methods.Mean().fit(networks).template_)
+
+# It ignores the order of the subjects, and follows their units.
+backwards = TrimmedMean().fit(networks[::-1]).template_
+assert np.allclose(backwards, model.template_)
+tenfold = TrimmedMean().fit(10 * networks).template_
+assert np.allclose(tenfold, 10 * model.template_)
+
+# It drops every failed scan.
+assert not model.kept_[known.outliers].any()
 
 # %% tags=["hide-input"]
 fig, ax = plots.panels(1, 1, height=2.6)
@@ -115,7 +114,7 @@ page.figure(
 # published method. Leave out `methods` for the survey's eight and the three baselines.
 
 # %%
-study = known  # or any other study, such as cbtlib.load("aomic", hemisphere="lh")
+study = known  # or another, such as cbtlib.load("aomic", hemisphere="lh")
 entrants = [
     TrimmedMean(),
     methods.SCA(),
@@ -132,9 +131,15 @@ family = "multi-view" if len(study.views) > 1 else "single-view"
 # Each criterion is a tidy DataFrame. `select` picks rows, and `plots.scores` draws them.
 
 # %%
-held_out = select(result.centeredness, family=family, scaling=MATCHED).query("fold != 'all'")
+matched = select(result.centeredness, family=family, scaling=MATCHED)
+held_out = matched.query("fold != 'all'")
+label = "Distance to held-out subjects"
+fig = plots.scores(held_out, "distance", label, by=["group"])
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
 page.figure(
-    plots.scores(held_out, "distance", "Distance to held-out subjects", by=["group"]),
+    fig,
     "adding-centeredness",
     numbers=held_out,
     caption=f"**Centeredness, scale-matched ({page.text(study.name)}).** Small points are folds, and diamonds their mean. Lower is better.",
@@ -147,25 +152,24 @@ page.figure(
 
 # %%
 paired = select(result.paired_tests, method="Trimmed mean", scaling=MATCHED)
+
+# %% tags=["hide-input"]
 page.table(
     paired.set_index(["group", "other"])[["difference", "low", "high", "p_holm"]],
     "adding-paired",
     caption="**The trimmed mean's distance minus the other method's,** with a 95% interval and a "
     "corrected p-value. Negative means that ours is closer.",
 )
-
-
-def in_every_group(rows):
-    counts = rows[rows.p_holm <= 0.05].groupby("other").size()
-    return page.listing(counts.index[counts == paired.group.nunique()])
-
-
-page.say(
-    f"Significantly behind ours in every group: {in_every_group(paired[paired.difference < 0])}. "
-    f"Significantly ahead of it: {in_every_group(paired[paired.difference > 0])}."
-)
+if seed == 0 and study is known:
+    clear = paired[paired.p_holm <= 0.05]
+    won, lost = (clear.other[sign * clear.difference > 0].value_counts() for sign in (-1, 1))
+    assert won.to_dict() == {"SCA": 2, "Median": 2, "Mean": 1}
+    assert lost.to_dict() == {"Geometric median": 2}
 
 # %% [markdown]
+# On the simulated study, our method beats SCA and the median in both groups, and the plain mean in
+# one. It loses to the geometric median in both.
+#
 # ### 2 to 6. Biomarkers, topology, distances and reliability
 #
 # The other five read the same way; the chapters on [biomarkers](biomarkers.ipynb),
@@ -175,6 +179,8 @@ page.say(
 
 # %%
 scores = select(evaluation.score_table(result), family=family)
+
+# %% tags=["hide-input"]
 page.table(
     scores.pivot_table("score", "criterion", "method", sort=False),
     "adding-criteria",
@@ -189,18 +195,22 @@ page.table(
 # one *best*, *tied* for first place, or *behind*.
 
 # %%
-for name in [name for name in result.criteria if name != "distances"]:
-    ours = select(standings(result, name), method="Trimmed mean")
-    places = [
-        f"{outcome} in {page.listing(rows.group)}" for outcome, rows in ours.groupby("outcome")
-    ]
-    page.say(f"**{evaluation.CRITERIA[name].title}:** {'; '.join(places)}.")
+outcomes = {}
+for name in result.criteria:
+    if name != "distances":  # which has no better or worse
+        ours = select(standings(result, name), method="Trimmed mean")
+        outcomes[name] = dict(zip(ours.group, ours.outcome, strict=True))
+outcomes
+
+# %% tags=["hide-input"]
+if seed == 0 and study is known:
+    assert all("best" not in places.values() for places in outcomes.values())
 
 # %% [markdown]
-# If the held-out subjects include failed scans, the topology criteria reward a template for
-# resembling those too.
-
-# %% [markdown]
+# On the simulated study it is never the clear best, which is a common fate for a good idea. Bear in
+# mind that the held-out subjects include failed scans, and the topology criteria reward a template
+# for resembling those too.
+#
 # ## Tuning without cheating
 #
 # It is tempting to try several values of `trim` in `compare` and report the best. That uses the
@@ -213,19 +223,25 @@ class TunedTrimmedMean(methods.TemplateEstimator):
     families = ("multi-view",)
 
     def _estimate(self, networks):
-        search = GridSearchCV(TrimmedMean(), {"trim": [0, 0.2, 0.5]}, cv=3).fit(networks)
+        search = GridSearchCV(TrimmedMean(), {"trim": [0, 0.2, 0.5]}, cv=3)
+        search.fit(networks)
         self.trim_ = search.best_params_["trim"]
         return search.best_estimator_.template_
 
 
-tuned = cbtlib.compare(study, [TunedTrimmedMean(), TrimmedMean()], criteria="centeredness")
+both = [TunedTrimmedMean(), TrimmedMean()]
+tuned = cbtlib.compare(study, both, criteria="centeredness")
 distance = standings(tuned, "centeredness").groupby("method").score.mean()
-page.say(
-    f"The tuned method's held-out distance is {distance['TunedTrimmedMean']:.2f}, against "
-    f"{distance['Trimmed mean']:.2f} with `trim` fixed in advance."
-)
+distance.round(2)
+
+# %% tags=["hide-input"]
+if seed == 0 and study is known:
+    assert np.ptp(distance) < 0.005 * distance.min()
 
 # %% [markdown]
+# On the simulated study tuning gains next to nothing over `trim` fixed in advance. But its score is
+# an honest one.
+#
 # <div class="admonition note">
 # <p class="title">Going further</p>
 #
@@ -237,7 +253,7 @@ page.say(
 # - [`cbtlib.bootstrap` and `cbtlib.permutation_test`](uncertainty.ipynb) take your estimator as it is.
 # - Only the built-in methods' fits are stored on disk. Yours are redone each time, so an edit always takes effect.
 # - To make it a built-in method, put the class in a file of its own under `cbtlib/methods/` and add it
-#   and its colour to the register in that folder's `__init__.py`.
+#   to the register in that folder's `__init__.py`.
 #
 # </div>
 #
@@ -246,35 +262,37 @@ page.say(
 # **Exercise 1 (predict).** Is there a value of `trim` for which the trimmed mean is closer to its own
 # *training* subjects than the geometric median is?
 
+# %% [markdown] tags=["solution"]
+# No. The geometric median minimises that very distance, so a method that beats it on the training
+# subjects has revealed a bug.
+
 # %% tags=["solution"]
-floor = metrics.centeredness(methods.GeometricMedian().fit(networks).template_, networks)
-best = min(-TrimmedMean(trim).fit(networks).score(networks) for trim in np.arange(10) / 10)
-assert best >= floor, "A trimmed mean beat the geometric median, which reveals a bug."
-page.say(
-    f"No. The best of ten values gives {best:.2f} and the geometric median {floor:.2f}. It minimises that "
-    "very distance, so a method that beats it on the training subjects has revealed a bug."
-)
+floor = -methods.GeometricMedian().fit(networks).score(networks)
+for trim in np.arange(10) / 10:
+    assert -TrimmedMean(trim).fit(networks).score(networks) >= floor
 
 # %% [markdown]
 # **Exercise 2 (predict).** Take a simulated study with no failed scans, but with a rare subtype.
 # Who gets trimmed?
 
 # %%
-uneven = cbtlib.simulate(subtype_shares=[0.45, 0.45, 0.1], effect=0, random_state=seed)
+shares = [0.45, 0.45, 0.1]
+uneven = cbtlib.simulate(subtype_shares=shares, effect=0, random_state=seed)
+
+# %% [markdown] tags=["solution"]
+# All of the rare subtype, and only 12% of the others. To this method, a minority looks like a
+# failed scan.
 
 # %% tags=["solution"]
-dropped, rare = ~TrimmedMean().fit(uneven.networks).kept_, uneven.subtypes == 2
-assert dropped[rare].mean() > 2 * dropped[~rare].mean(), (
-    "In this draw the rare subtype is not singled out."
-)
-page.say(
-    f"It drops {dropped[rare].mean():.0%} of the rare subtype and {dropped[~rare].mean():.0%} of the "
-    "others. To this method, a minority looks like a failed scan."
-)
+dropped = ~TrimmedMean().fit(uneven.networks).kept_
+rare = uneven.subtypes == 2
+if seed == 0:
+    assert dropped[rare].all()
+    assert np.isclose(dropped[~rare].mean(), 0.12, atol=0.01)
 
 # %% [markdown]
-# **Exercise 3 (code).** A fixed share drops good subjects when few scans fail. Write a
-# version that drops only those whose oddness is more than twice the median oddness. Store in `kept_`
+# **Exercise 3 (code).** A fixed share drops good subjects when few scans fail. Write
+# `ScreenedMean`, which drops only those whose oddness is more than twice the median oddness. Store in `kept_`
 # whether each subject stays.
 
 
@@ -284,24 +302,29 @@ class ScreenedMean(methods.TemplateEstimator):
         # BEGIN SOLUTION
         oddness = TrimmedMean().fit(networks).oddness_
         self.kept_ = oddness <= 2 * np.median(oddness)
-        return networks[self.kept_].mean(axis=0).mean(axis=-1)
         # END SOLUTION
+        return networks[self.kept_].mean(axis=0).mean(axis=-1)
 
 
 # %% tags=["check"]
-screened = ScreenedMean().fit(networks)
-assert np.shape(screened.kept_) == (len(networks),), "kept_ needs one entry for each subject."
-assert not screened.kept_[known.outliers].any(), "A failed scan was kept."
-assert screened.kept_[~known.outliers].all(), "A good scan was dropped."
-assert ScreenedMean().fit(uneven.networks).kept_.all(), "With no failed scan, nobody should go."
-of_good_scans = methods.Mean().fit(networks[~known.outliers]).template_
-assert np.allclose(screened.template_, of_good_scans), "The template is not the mean of those kept."
+example = np.zeros((7, 2, 2, 1))  # seven subjects, with one edge
+example[:, 0, 1, 0] = example[:, 1, 0, 0] = [10, 90, 13, 14, 21, 17, 11]
+screened = ScreenedMean().fit(example)
+kept = getattr(screened, "kept_", None)
+assert np.shape(kept) == (7,), "kept_ needs one entry for each subject."
+assert not kept[1], "The oddest subject was kept."
+assert not kept[4], "Too many are kept. Compare with the median oddness."
+assert sum(kept) == 5, "An ordinary subject was dropped."
+assert np.isclose(screened.template_[0, 1], 13), "Average those who are kept."
+
+# %% [markdown] tags=["solution"]
+# It drops exactly the failed scans from `known`, and nobody from `uneven`. Real failures are
+# subtler than simulated ones, so look at the oddness plot before relying on a cut.
 
 # %% tags=["solution"]
-page.say(
-    "It drops exactly the failed scans from the first study, and nobody from the second. Real "
-    "failures are subtler than simulated ones, so look at the oddness plot before relying on a cut."
-)
+if seed == 0:
+    assert (ScreenedMean().fit(networks).kept_ == ~known.outliers).all()
+    assert ScreenedMean().fit(uneven.networks).kept_.all()
 
 # %% [markdown]
 # ## Summary

@@ -14,7 +14,7 @@
 # Allow 30 minutes. You need only [brain networks](networks.ipynb).
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
 import numpy as np
@@ -76,8 +76,9 @@ mean, median = points.mean(axis=0), np.median(points, axis=0)
 #
 # $$\sum_{s,v} \frac{A_{sv} - T}{d_{sv}} = 0 .$$
 #
-# Each term is a vector of length one, so a network counts the same however far away it is. Solving for $T$ gives
-# a weighted mean in which distant networks count for less:
+# Each term is a vector of length one that points from $T$ to a network. So every network pulls equally
+# hard, however far away it is, and at the minimum the pulls cancel. Solving for $T$ gives a weighted
+# mean, in which distant networks have the smaller weights:
 #
 # $$T = \frac{\sum_{s,v} A_{sv} / d_{sv}}{\sum_{s,v} 1 / d_{sv}} .$$
 #
@@ -123,7 +124,11 @@ page.figure(
 # ## The library call
 
 # %%
-templates = {method.label: method().fit(networks).template_ for method in BASELINES}
+templates = {}
+for method in BASELINES:
+    templates[method.label] = method().fit(networks).template_
+
+# %% tags=["hide-input"]
 for template, by_hand in zip(templates.values(), [mean, median, geometric_median], strict=True):
     assert np.allclose(template, from_upper(by_hand)), (
         "A template is not the library's. Has the iteration settled?"
@@ -146,31 +151,33 @@ page.figure(
 # no guarantee, but little room either.
 
 # %%
-estimators = [
-    method().fit(networks) for method in [*BASELINES, methods.SCA, methods.NetNorm, methods.MVCFNet]
-]
-distances = pd.DataFrame(
-    [(e.label, -e.score(networks), -e.score(held_out)) for e in estimators],
-    columns=["method", "training", "held out"],
-).set_index("method")
-assert distances.training.idxmin() == "Geometric median", (
-    "Something beat the floor. Were all fitted to the same subjects?"
-)
+rows = []
+for method in [*BASELINES, methods.SCA, methods.NetNorm, methods.MVCFNet]:
+    fitted = method().fit(networks)
+    # A score is higher when better, so it is the distance with a minus sign.
+    training, unseen = -fitted.score(networks), -fitted.score(held_out)
+    rows.append((method.label, training, unseen))
+distances = pd.DataFrame(rows, columns=["method", "training", "held out"])
+distances = distances.set_index("method")
 
+# %% tags=["hide-input"]
 page.table(
     distances,
     "baselines-floor",
     caption="**The floor for centeredness.** Mean Frobenius distance on simulated subjects; lower is more centred.",
 )
 best_possible = -methods.GeometricMedian().fit(held_out).score(held_out)
-page.say(
-    f"Even a template fitted to the held-out subjects themselves would reach only {best_possible:.2f}, "
-    f"which is {1 - best_possible / distances['held out']['Geometric median']:.1%} below the geometric "
-    "median. The methods built on cross-diffusion lie far above because their templates are "
-    "[near zero](snf.ipynb)."
-)
+assert distances.training.idxmin() == "Geometric median", "Something beat the floor."
+if seed == 0:
+    assert distances["held out"].idxmin() == "Geometric median"
+    assert np.isclose(best_possible / distances["held out"].min(), 0.998, atol=0.0006)
+    assert (distances["held out"].iloc[3:] > 1.9 * best_possible).all()
 
 # %% [markdown]
+# The geometric median is the nearest on the held-out subjects too. Even a template fitted to those
+# subjects themselves would be only 0.2% nearer. The methods built on cross-diffusion are about
+# twice as far away, because their templates are [near zero](snf.ipynb).
+#
 # ## What the parameters do, and cost
 #
 # The mean and the median have no parameters. The geometric median's `n_iter` is only a cap: the
@@ -220,12 +227,15 @@ page.figure(
     alt="The mean moves steadily while the medians stay put for longer; the templates lie between clumps of views.",
 )
 at_fifth = shifts[shifts.spoilt == 20].set_index("method")["shift"]
-page.say(
-    f"With a fifth of the subjects spoilt, the mean moves by {at_fifth['Mean']:.0%} of its size, the "
-    f"median by {at_fifth['Median']:.0%} and the geometric median by {at_fifth['Geometric median']:.0%}."
-)
+if seed == 0:
+    assert np.allclose(
+        at_fifth[["Mean", "Median", "Geometric median"]], [1.8, 0.24, 0.1], atol=0.01
+    )
 
 # %% [markdown]
+# With a fifth of the subjects spoilt, the mean moves by 180% of its own size. The median moves by
+# 24%, and the geometric median by only 10%.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -247,27 +257,26 @@ page.say(
 # **Exercise 1 (predict).** Move one subject's networks 1,000 times further from the geometric median,
 # each along its own direction. Where is the new geometric median?
 
+# %% [markdown] tags=["solution"]
+# Exactly where it was. The condition for a minimum involves only the *directions* from the template
+# to the networks, and those have not changed.
+
 # %% tags=["solution"]
 centre = templates["Geometric median"][..., None]
 stretched = networks.copy()
 stretched[0] = centre + 1000 * (networks[0] - centre)
-assert np.allclose(methods.GeometricMedian().fit(stretched).template_, centre[..., 0], atol=1e-4), (
-    "The median moved. Did each network keep its direction?"
-)
-page.say(
-    "Exactly where it was. The condition for a minimum involves only the *directions* from the "
-    "template to the networks, and those have not changed."
-)
+refitted = methods.GeometricMedian().fit(stretched).template_
+assert np.allclose(refitted, centre[..., 0], atol=1e-4)
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Write a *trimmed mean*: at each edge, drop the lowest and the
+# **Exercise 2 (change the method).** Write `trimmed_mean`: at each edge, drop the lowest and the
 # highest 20% of the weights and average the rest. Can it beat the geometric median on the training
 # subjects? How far does it move when a tenth of them are multiplied by ten?
 
 
 # %% tags=["solution"]
 def trimmed_mean(points):
-    """For (networks, edges), each edge's mean without its lowest and its highest fifth."""
+    """From (networks, edges) to one number for each edge."""
     # BEGIN SOLUTION
     cut = len(points) // 5
     return np.sort(points, axis=0)[cut:-cut].mean(axis=0)
@@ -284,19 +293,20 @@ assert np.allclose(trimmed_mean(np.repeat(example, 4, axis=0)), [3, 4]), (
     "The number that is dropped should grow with the number of networks."
 )
 
+# %% [markdown] tags=["solution"]
+# It cannot, since nothing can: its distance is 21.95, against 21.56. But it is robust. It moves by
+# 10% of its size, where the mean moves by 91%.
+
 # %% tags=["solution"]
 trimmed = trimmed_mean(points)
-distance = np.sqrt(2) * np.linalg.norm(points - trimmed, axis=1).mean()  # each edge appears twice
+# Each edge appears twice in a matrix.
+distance = np.sqrt(2) * np.linalg.norm(points - trimmed, axis=1).mean()
 spoilt = np.concatenate([10 * points[: 6 * V], points[6 * V :]])
 shift = np.linalg.norm(trimmed_mean(spoilt) - trimmed) / np.linalg.norm(trimmed)
-assert distance > distances.training["Geometric median"], (
-    "The trimmed mean beat the floor. Was it fitted to the same networks?"
-)
-page.say(
-    f"It cannot: its distance is {distance:.2f}, against {distances.training['Geometric median']:.2f}. "
-    f"It moves by {shift:.0%}, where the mean moves by "
-    f"{np.linalg.norm(spoilt.mean(axis=0) - mean) / np.linalg.norm(mean):.0%}."
-)
+of_mean = np.linalg.norm(spoilt.mean(axis=0) - mean) / np.linalg.norm(mean)
+if seed == 0:
+    found = distance, distances.training.min(), shift, of_mean
+    assert np.allclose(found, [21.95, 21.56, 0.10, 0.91], atol=0.01)
 
 # %% [markdown]
 # ## Summary and references

@@ -14,12 +14,13 @@
 # Allow 45 minutes. You need SIMLR from [NAG-FS](nagfs.ipynb) and the idea of gradient descent.
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 import torch
 
 import cbtlib
@@ -34,7 +35,8 @@ A = views_first(networks)  # A[s, v] is the network of subject s in view v
 N, V, R, _ = A.shape
 C = 3
 
-fitted = methods.CMGINet().fit(networks)  # to check each step against
+# The library's result, to check each step against.
+fitted = methods.CMGINet(n_clusters=C, n_channels=2, penalty=0.3).fit(networks)
 
 # %% [markdown]
 # ## The method in outline
@@ -66,9 +68,10 @@ page.figure(
 
 # %%
 labels = cluster_subjects(upper(A).reshape(N, -1), C, n_kernels=5)
-assert np.array_equal(labels, fitted.labels_), "These are no longer the library's clusters."
 members = torch.tensor(A[labels == 0])  # (subjects, views, regions, regions)
 
+# %% tags=["hide-input"]
+assert np.array_equal(labels, fitted.labels_), "These are no longer the library's clusters."
 page.table(
     pd.crosstab(labels + 1, study.subtypes[:N] + 1, rownames=["cluster"])
     .add_prefix("subtype ")
@@ -87,8 +90,10 @@ page.table(
 #
 # $$(A_{s1} A_{s2})(i,j) = \sum_k A_{s1}(i,k) \, A_{s2}(k,j).$$
 #
-# Which views should we chain? A choice has no gradient, so Graph Transformer Networks
-# {cite:p}`yun2019` use a mixture. Step $p$ of the path has a learned score $\theta_{pv}$ for each view,
+# Which views should we chain? Gradient descent cannot pick one of several options, because it needs
+# something that it can change a little at a time. So Graph Transformer Networks {cite:p}`yun2019` use
+# a mixture of all the views, and learn its proportions.
+# Step $p$ of the path has a learned score $\theta_{pv}$ for each view,
 # and *softmax* turns the scores into positive weights that sum to one:
 #
 # $$w_{pv} = \frac{e^{\theta_{pv}}}{\sum_u e^{\theta_{pu}}},$$
@@ -110,7 +115,7 @@ page.table(
 
 # %%
 def meta_paths(views, w):
-    """Views (subjects, V, R, R) and weights (channels, 3, V) to every stage of the product."""
+    """Every stage of the product, for weights of shape (channels, 3, V)."""
     Q1, Q2, Q3 = torch.einsum("hpv,svij->pshij", w, views)
     two_steps = Q1 @ Q2
     chances = two_steps / two_steps.sum(dim=-1, keepdim=True)
@@ -125,6 +130,8 @@ def symmetrised(H):
 stages = meta_paths(members, torch.tensor(fitted.path_weights_[0]))
 G = symmetrised(stages[-1])
 
+
+# %% tags=["hide-input"]
 titles = ["$Q_1$", "$Q_2$", "$Q_3$", "$D^{-1} Q_1 Q_2$", "$H$"]
 pictures = {title: stage[0, 0].numpy() for title, stage in zip(titles, stages, strict=True)}
 page.figure(
@@ -143,9 +150,9 @@ page.figure(
 # $$T_c = \sum_{s \in c} \pi_s G_s .$$
 
 # %%
-T_c = torch.tensordot(torch.tensor(fitted.subject_weights_[labels == 0]), G, dims=1)
-assert np.allclose(T_c.numpy(), fitted.cluster_templates_[0]), "The templates differ."
-page.say("With the library's weights, our $T_c$ equals the library's.")
+shares = torch.tensor(fitted.subject_weights_[labels == 0])
+T_c = torch.tensordot(shares, G, dims=1)
+np.allclose(T_c.numpy(), fitted.cluster_templates_[0])  # as the library's?
 
 # %% [markdown]
 # ## Step 4: learn all the scores together
@@ -162,33 +169,37 @@ page.say("With the library's weights, our $T_c$ equals the library's.")
 
 
 # %%
-def train(views, graphs_of, n_epochs=300, n_choices=V):
-    theta = np.random.default_rng(0).normal(scale=0.1, size=(2, 3, n_choices))
-    theta, scores = (torch.tensor(x, requires_grad=True) for x in (theta, np.zeros(len(views))))
-    optimiser, losses = torch.optim.Adam([theta, scores], lr=0.05), []
+def train(views, offered, n_epochs=300):
+    """Chain the `offered` matrices into graphs that lie near the `views`."""
+    rng = np.random.default_rng(0)
+    start = rng.normal(scale=0.1, size=(2, 3, offered.shape[1]))
+    theta = torch.tensor(start, requires_grad=True)
+    scores = torch.tensor(np.zeros(len(views)), requires_grad=True)
+    optimiser = torch.optim.Adam([theta, scores], lr=0.05)
+    losses = []
     for _ in range(n_epochs + 1):
-        G = graphs_of(theta.softmax(dim=-1))
+        w = theta.softmax(dim=-1)
+        G = symmetrised(meta_paths(offered, w)[-1])
         T_c = torch.tensordot(scores.softmax(dim=0), G, dims=1)
-        shared, own = (torch.linalg.matrix_norm(M - views).mean() for M in (T_c, G[:, None]))
+
+        shared = torch.linalg.matrix_norm(T_c - views).mean()
+        own = torch.linalg.matrix_norm(G[:, None] - views).mean()
         loss = shared + 0.3 * own
+        losses.append(loss.item())
+
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        losses.append(loss.item())
-    return T_c.detach().numpy(), losses, theta.softmax(dim=-1).detach().numpy()
+    return T_c.detach().numpy(), losses, w.detach().numpy()
 
 
-by_hand, losses, _ = train(members, lambda w: symmetrised(meta_paths(members, w)[-1]))
-assert np.allclose(losses, fitted.loss_history_[0], rtol=1e-4), (
-    "The losses differ from the library's."
-)
-assert np.allclose(by_hand, fitted.cluster_templates_[0], rtol=1e-3), "The templates differ."
-page.say(
-    f"The first cluster's loss falls from {losses[0]:.1f} to {losses[-1]:.1f}, and agrees with the "
-    "library's at every epoch."
-)
+by_hand, losses, _ = train(members, offered=members)
 
 # %% tags=["hide-input"]
+assert np.allclose(T_c.numpy(), fitted.cluster_templates_[0]), "Step 3 is not the library's."
+assert np.allclose(losses, fitted.loss_history_[0], rtol=1e-4), "The losses are not the library's."
+assert np.allclose(by_hand, fitted.cluster_templates_[0], rtol=1e-3), "The templates differ."
+
 colour = plots.colour("cMGI-Net")
 fig, axes = plt.subplot_mosaic(
     [["loss", "views"], ["shares", "views"]], figsize=(7, 4.8), layout="constrained"
@@ -214,22 +225,29 @@ page.figure(
     "line among the bars marks equal shares.",
     alt="Three falling loss curves, a grid of view weights, and bars of unequal subject shares.",
 )
-page.say(
-    f"Of the cluster's {len(shares)} subjects, {(shares > 0.01).sum()} keep a share above 1%. "
-    f"At each step the favourite view has, on average, {fitted.path_weights_.max(axis=-1).mean():.0%} "
-    "of the weight: the mixtures have moved towards plain meta-paths."
-)
+if seed == 0:
+    assert np.allclose([losses[0], losses[-1]], [31.7, 29.9], atol=0.1)
+    assert (len(shares), (shares > 0.01).sum()) == (8, 5)
+    assert np.isclose(fitted.path_weights_.max(axis=-1).mean(), 0.88, atol=0.01)
 
 # %% [markdown]
+# Our loss agrees with the library's at every epoch. In the first cluster it falls only a little,
+# from 31.7 to 29.9.
+#
+# Training does make firm choices. At each step of a path, the favourite view has 88% of the weight
+# on average, so the mixtures have become nearly plain meta-paths. And only 5 of the cluster's 8
+# subjects keep a share above 1%.
+#
 # ## Step 5: average the clusters
 #
-# As in SCA, every cluster counts the same: $T = \frac1C \sum_c T_c$. The library call does all five
-# steps.
+# As in SCA, every cluster counts the same: $T = \frac1C \sum_c T_c$. The library call at the top of
+# this chapter did all five steps.
 
 # %%
-fitted = methods.CMGINet(n_clusters=C, n_channels=2, max_epochs=300, penalty=0.3).fit(networks)
-T = fitted.template_
-assert np.allclose(T, fitted.cluster_templates_.mean(axis=0)), "The clusters should count the same."
+T = fitted.cluster_templates_.mean(axis=0)
+
+# %% tags=["hide-input"]
+assert np.allclose(T, fitted.template_), "The clusters should count the same."
 
 titled = {f"$T_{c + 1}$": fitted.cluster_templates_[c] for c in range(C)}
 fig = plots.heatmaps(titled | {"Template $T$": T}, shared_scale=True, columns=2)
@@ -247,31 +265,34 @@ page.figure(
 # $\lambda$, `n_channels` the number of meta-paths, and `n_clusters` is $C$. We score each template by
 # its mean distance to the views of held-out subjects, as a multiple of the mean network's.
 
-# %% tags=["hide-input"]
+# %%
 mean_network = networks.mean(axis=(0, 3))
+of_mean = distances_to(mean_network, held_out).mean()
 
-
-def relative_distance(template):
-    return distances_to(template, held_out).mean() / distances_to(mean_network, held_out).mean()
-
-
-sweeps = {
+settings = {
     "max_epochs": (1, 30, 300),
     "penalty": (0, 0.3, 3),
     "n_channels": (1, 2, 4),
     "n_clusters": (1, 3, 6),
 }
 rows = []
-fig, axes = plots.panels(2, 2, height=4.2, sharey=True)
-for ax, (name, values) in zip(axes.flat, sweeps.items(), strict=True):
-    templates = fit_templates([(methods.CMGINet(**{name: value}), networks) for value in values])
-    scores = [relative_distance(template) for template in templates]
-    rows += [(name, *point) for point in zip(values, scores, strict=True)]
-    ax.plot([f"{value:g}" for value in values], scores, "o-", color=colour)
-    ax.axhline(1, color=plots.colour("Mean"), linestyle=":")
-    ax.set(xlabel=name)
-fig.supylabel("held-out distance / the mean's", fontsize="medium")
+for name, values in settings.items():
+    jobs = [(methods.CMGINet(**{name: value}), networks) for value in values]
+    for value, template in zip(values, fit_templates(jobs), strict=True):
+        distance = distances_to(template, held_out).mean()
+        rows.append((name, str(value), distance / of_mean))
 sweep = pd.DataFrame(rows, columns=["parameter", "value", "distance"])
+
+fig, axes = plots.panels(2, 2, height=4.2, sharey=True)
+line = {"x": "value", "y": "distance", "color": plots.colour("cMGI-Net")}
+for ax, name in zip(axes.flat, settings, strict=True):
+    sns.pointplot(sweep[sweep.parameter == name], linewidth=1.5, ax=ax, **line)
+    ax.axhline(1, color=plots.colour("Mean"), linestyle=":")
+    ax.set(xlabel=name, ylabel=None)
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
+fig.supylabel("held-out distance / the mean's", fontsize="medium")
 page.figure(
     fig,
     "cmginet-parameters",
@@ -279,13 +300,15 @@ page.figure(
     caption="**One parameter varied at a time.** The subjects are simulated. The dotted line is the mean network.",
     alt="Four panels of held-out distance against a parameter, all above the line of the mean network.",
 )
-assert sweep.distance.min() > 1, "With this seed some setting beats the mean network."
-page.say(
-    f"The settings give between {sweep.distance.min():.2f} and {sweep.distance.max():.2f} times the "
-    "mean network's distance. None reaches it, and “Where it fails” shows why."
-)
+if seed == 0:
+    assert np.allclose([sweep.distance.min(), sweep.distance.max()], [1.06, 1.13], atol=0.01)
+    assert np.ptp(sweep.distance[sweep.parameter != "max_epochs"]) < 0.005
 
 # %% [markdown]
+# No setting reaches the plain mean. Training takes the distance from 1.13 times the mean network's
+# to 1.06 times, and the other three parameters make almost no difference. “Where it fails” shows
+# why.
+#
 # ## Cost
 #
 # Each channel takes two products of $R \times R$ matrices per subject, and four more for the gradient,
@@ -312,30 +335,35 @@ for name, M in {"Mean": mean_network, "cMGI-Net": T}.items():
 fig, (left, right) = plots.panels(1, 2, height=3.2)
 left.plot(upper(mean_network), upper(T), ".", color=colour, markersize=3)
 left.axline((1, 1), slope=1, color="0.5", linestyle=":")
-left.set(xlabel="edge of the mean network", ylabel="edge of cMGI-Net's template", title="Contrast")
-for name in ("Mean", "cMGI-Net"):
-    right.plot(views.view, views[name], "o", color=plots.colour(name), label=name)
-right.axhline(0, color="0.8", linewidth=0.8)
-right.set(xlabel="view", ylabel="correlation with the view's mean", title="Which views are kept")
-right.legend(loc="center right")
+left.set(xlabel="edge of the mean network", ylabel="edge of cMGI-Net's template")
+bars = views.melt("view", var_name="template", value_name="correlation")
+palette = {name: plots.colour(name) for name in ("Mean", "cMGI-Net")}
+sns.barplot(bars, x="view", y="correlation", hue="template", palette=palette, ax=right)
+right.axhline(0, color="0.5", linewidth=0.8)
+right.set(ylabel="correlation with\nthe view's mean", ylim=(-0.15, 1))
+sns.move_legend(right, "lower center", bbox_to_anchor=(0.5, 1), ncols=2, title=None)
 right.tick_params(axis="x", rotation=30)
 page.figure(
     fig,
     "cmginet-contrast",
+    numbers=views,
     caption="**What the paths lose.** Simulated subjects. Left: one point per edge; a template equal to the mean would lie on "
     "the dotted line. Right: how closely each template follows each view.",
     alt="A cloud of edges flatter than the diagonal, and correlations that differ widely between views.",
 )
-contrast = upper(T).std() / upper(mean_network).std()
-assert contrast < 1, "With this seed the template has lost no contrast."
-weakest, strongest = (views.iloc[k] for k in views["cMGI-Net"].argsort().iloc[[0, -1]])
-page.say(
-    f"The template's edges spread {contrast:.2f} times as widely as the mean network's. Its correlation "
-    f"is {strongest['cMGI-Net']:.2f} with {strongest['view']}, but {weakest['cMGI-Net']:.2f} with "
-    f"{weakest['view']}, where the mean network has {weakest['Mean']:.2f}."
-)
+if seed == 0:
+    kept = views.set_index("view")
+    assert np.isclose(upper(T).std() / upper(mean_network).std(), 0.69, atol=0.01)
+    assert np.allclose(kept["cMGI-Net"][["area", "volume"]], 0.96, atol=0.01)
+    dropped = kept.loc[["thickness", "curvature"]]
+    assert dropped["cMGI-Net"].abs().max() < 0.06 and dropped["Mean"].min() > 0.3
 
 # %% [markdown]
+# Both losses show here. The template's edges spread only 0.69 times as widely as the mean
+# network's. And it follows area and volume closely, with correlations of 0.96, but has dropped
+# thickness and curvature. Its correlations with those two are near zero, where the mean network's
+# are above 0.3.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -366,56 +394,55 @@ page.say(
 # **Exercise 1 (predict).** With one view, what is left to learn? And if that view is multiplied by 10,
 # is the template multiplied by 1, 10 or 1,000?
 
+# %% [markdown] tags=["solution"]
+# The softmax of a single score is 1, so only the subjects' shares are learned. The factor is 10:
+# $Q_1 Q_2$ grows 100 times, $D^{-1}$ takes that away, and $Q_3$ brings the 10.
+
 # %% tags=["solution"]
-one, tenfold = (methods.CMGINet(max_epochs=50).fit(k * networks[..., 0]) for k in (1, 10))
-assert (one.path_weights_ == 1).all(), "One view should have all the weight."
-assert np.allclose(tenfold.template_, 10 * one.template_), (
-    "The template should be in the data's units."
-)
-page.say(
-    "The softmax of a single score is 1, so only the subjects' shares are learned. The factor is 10: "
-    "$Q_1 Q_2$ grows 100 times, $D^{-1}$ takes that away, and $Q_3$ brings the 10."
-)
+model, thickness = methods.CMGINet(max_epochs=50), networks[..., 0]
+one, tenfold = fit_templates([(model, thickness), (model, 10 * thickness)])
+assert np.allclose(tenfold, 10 * one)
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Offer the identity matrix as a fifth view, so that a step may stay
-# where it is. Scale it by $R - 1$, to give it about the same row sums as the others. Train the first
-# cluster again. What does its template become?
+# **Exercise 2 (change the method).** Offer the identity matrix as one more view, so that a step may
+# stay where it is. Write `with_identity`, which puts it after each subject's views, multiplied by the
+# number of regions less one, to give it about the same row sums as the others. Train the first cluster
+# again, with the result as `offered`. What does its template become?
 
 
 # %% tags=["solution"]
-def train_with_identity(views):
-    """The views with the scaled identity after the last, and then the three results of `train`."""
+def with_identity(views):
+    """The tensor (subjects, views, regions, regions), with one more view."""
     # BEGIN SOLUTION
-    offered = torch.cat([views, (R - 1) * torch.eye(R).expand(len(views), 1, R, R)], dim=1)
-    return offered, *train(
-        views, lambda w: symmetrised(meta_paths(offered, w)[-1]), n_choices=V + 1
-    )
+    n_subjects, _, n_regions, _ = views.shape
+    identity = (n_regions - 1) * torch.eye(n_regions)
+    return torch.cat([views, identity.expand(n_subjects, 1, -1, -1)], dim=1)
     # END SOLUTION
 
 
 # %% tags=["check"]
-offered, shorter, new_losses, w = train_with_identity(members)
-assert np.shape(offered) == (len(members), V + 1, R, R), "Give every subject one more view."
-assert np.allclose(offered[:, :V], members), "Keep the real views first, and unchanged."
-assert not upper(np.asarray(offered[:, V])).any(), "The new view should join no two regions."
-assert np.allclose(offered[:, V].sum(-1), R - 1), "Check the scale of the new view."
-assert np.shape(w) == (2, 3, V + 1), "Every step should choose among all the offered views."
-assert new_losses[-1] < losses[-1], "The loss should end lower. Measure it on the real views only."
+example = torch.arange(2.0 * 3 * 4 * 4).reshape(2, 3, 4, 4)
+found = np.asarray(with_identity(example))
+assert found.shape == (2, 4, 4, 4), "Give every subject one more view."
+assert (found[:, :3] == example.numpy()).all(), "Keep the real views first."
+assert not upper(found[:, 3]).any(), "The new view should join no two regions."
+assert np.allclose(found[:, 3].sum(-1), 3), "Check the scale of the new view."
+
+# %% [markdown] tags=["solution"]
+# Each channel stays where it is for two of its three steps, so the template becomes a weighted
+# mixture of the views, with no smoothing. The loss ends at 26.8 instead of 29.9, and the
+# correlation with the cluster's plain mean rises from 0.77 to 0.93. Given the choice, the model
+# prefers no meta-path at all.
 
 # %% tags=["solution"]
-stays = w[..., V] > 0.9
-assert (stays.sum(axis=1) == 2).all(), "With this seed the paths do not shrink to one step."
-left_over = (w[~stays][:, :V] / w[~stays][:, :V].sum(axis=1, keepdims=True)).mean(axis=0)
-plain = upper(members.mean(dim=(0, 1)).numpy())
-before, after = (np.corrcoef(upper(M), plain)[0, 1] for M in (by_hand, shorter))
-page.say(
-    "Each channel stays put for two of its three steps, so the template becomes a weighted mixture of "
-    f"the views. It is not their plain average: the weights run from {left_over.min():.2f} to "
-    f"{left_over.max():.2f}, where equal ones would be {1 / V:.2f}. The loss ends at "
-    f"{new_losses[-1]:.1f} instead of {losses[-1]:.1f}, and the correlation with the cluster's plain "
-    f"mean goes from {before:.2f} to {after:.2f}."
-)
+shorter, new_losses, w = train(members, offered=with_identity(members))
+stays = w[..., V] > 0.9  # (channels, steps)
+plain = members.mean(dim=(0, 1)).numpy()
+with_plain = np.corrcoef(upper(np.stack([plain, by_hand, shorter])))[0, 1:]
+if seed == 0:
+    assert (stays.sum(axis=1) == 2).all()
+    assert np.isclose(new_losses[-1], 26.8, atol=0.1)
+    assert np.allclose(with_plain, [0.77, 0.93], atol=0.01)
 
 # %% [markdown]
 # ## Summary and references

@@ -15,19 +15,21 @@
 # Allow 45 minutes. You need cross-diffusion from [SNF](snf.ipynb), eigenvectors and gradients.
 
 # %% tags=["parameters"]
-seed = 0
+seed = 0  # the numbers in the text are for this seed
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from scipy.linalg import polar
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
-import cbtlib
 from cbtlib import methods, page, plots
 from cbtlib.arrays import upper, views_first
+from cbtlib.data import morphological_networks, simulate_tables
 from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.stiefel import subject_graph
 
@@ -38,16 +40,19 @@ from cbtlib.methods.stiefel import subject_graph
 
 # %%
 def noisy_cohort(noise, seed):
-    tables = cbtlib.data.simulate_tables(n_subjects=(60, 0), n_regions=10, random_state=seed)
+    """Networks, with each view scaled to a mean of one, and the subtypes."""
+    tables = simulate_tables((60, 0), n_regions=10, random_state=seed)
     subtypes = tables.participants.subtype.to_numpy()
-    order = np.argsort(subtypes, kind="stable")  # sorted only so that pictures show blocks
+    order = np.argsort(subtypes, kind="stable")  # so pictures show blocks
     values = np.stack(list(tables.attributes.values()), axis=-1)[order]
-    values += noise * values.std(axis=0) * np.random.default_rng(seed).normal(size=values.shape)
-    networks = cbtlib.data.morphological_networks(values)
-    return networks / networks.mean(axis=(0, 1, 2)), subtypes[order], list(tables.attributes)
+    errors = np.random.default_rng(seed).normal(size=values.shape)
+    values += noise * values.std(axis=0) * errors
+    networks = morphological_networks(values)
+    return networks / networks.mean(axis=(0, 1, 2)), subtypes[order]
 
 
-networks, subtypes, views = noisy_cohort(0.5, seed)
+networks, subtypes = noisy_cohort(0.5, seed)
+views = list(simulate_tables().attributes)
 A = views_first(networks)  # A[s, v] is the network of subject s in view v
 N, V = A.shape[:2]
 K, C, beta = 6, 3, 0.5  # K in proportion to the survey's 20 of 35 regions
@@ -56,7 +61,7 @@ K, C, beta = 6, 3, 0.5  # K in proportion to the survey's 20 of 35 regions
 # ## The method in outline
 
 # %%
-fitted = methods.MVCFNet(n_neighbors=K).fit(networks)  # to check each step against
+fitted = methods.MVCFNet(n_neighbors=K).fit(networks)  # to check ours against
 
 # %% tags=["hide-input"]
 fig = plots.diagram(
@@ -102,6 +107,8 @@ G = np.maximum(G, G.mT)
 degrees = G.sum(axis=2)
 L = np.eye(N) - G / np.sqrt(degrees[:, :, None] * degrees[:, None, :])
 
+
+# %% tags=["hide-input"]
 fig = plots.heatmaps(
     dict(zip(views, G, strict=True)), shared_scale=True, label="subject", columns=2
 )
@@ -128,7 +135,9 @@ page.figure(
 # \end{aligned}
 # $$
 #
-# subject to $U_v^\top U_v = I$, which stops the embeddings from collapsing or growing. The matrices
+# The first line is small when linked subjects lie close together in each view. The second rewards
+# embeddings that resemble each other, and the *coupling* $\beta$ says how much. We require
+# $U_v^\top U_v = I$, which stops the embeddings from collapsing or growing. The matrices
 # that obey this constraint form a curved surface, the **Stiefel manifold**. With $\beta = 0$ the
 # answer is the $C$ eigenvectors of each $L_v$ with the least eigenvalues, as in spectral clustering.
 # With $\beta > 0$ there is no formula, so we descend, in three moves:
@@ -146,7 +155,9 @@ start = np.linalg.eigh(np.diag(pooled.sum(axis=1)) - pooled).eigenvectors[:, :C]
 
 
 def descend(beta, n_steps):
-    U, step, objective = np.stack([start] * V), 1 / (4 + 2 * beta * V), []
+    U = np.stack([start] * V)
+    step = 1 / (4 + 2 * beta * V)
+    objective = []
     for _ in range(n_steps):
         E = 2 * L @ U - 2 * beta * (U.sum(axis=0) - U)
         objective.append((U * E).sum() / 2)
@@ -155,7 +166,8 @@ def descend(beta, n_steps):
     return U, objective
 
 
-U, objective = descend(beta, n_steps=len(fitted.objective_) - 1)  # as many steps as the library
+n_steps = len(fitted.objective_) - 1  # as many as the library took
+U, objective = descend(beta, n_steps)
 
 # %% [markdown]
 # ## Step 3: cluster
@@ -211,6 +223,8 @@ mean_views = np.stack([A[labels == c].mean(axis=0) for c in clusters])
 fused = np.stack([cross_diffuse(means, K) for means in mean_views])
 T = fused.mean(axis=0)
 
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps(
         dict(zip(views, mean_views[0], strict=True)) | {"Fused, $T_1$": fused[0], "Template $T$": T}
@@ -225,56 +239,66 @@ page.figure(
 # ## The library call
 
 # %%
-fitted = methods.MVCFNet(n_neighbors=K, n_clusters=C, n_subject_neighbors=5, coupling=beta)
-fitted.fit(networks)
+fitted = methods.MVCFNet(
+    n_neighbors=K,
+    n_clusters=C,
+    n_subject_neighbors=5,
+    coupling=beta,
+).fit(networks)
+
+# %% tags=["hide-input"]
 # Rotating all the embeddings together changes nothing, so compare U Uᵀ and not U.
-assert np.allclose(fitted.embeddings_ @ fitted.embeddings_.mT, U @ U.mT), (
-    "The embeddings are not the library's. Is β the same in both?"
-)
+assert np.allclose(fitted.embeddings_ @ fitted.embeddings_.mT, U @ U.mT), "Is β the same in both?"
 assert np.allclose(fitted.objective_[:-1], objective), "The objective is not the library's."
 assert np.allclose(fitted.template_, T), (
-    "The templates differ: the two runs of k-means may have found different clusters."
+    "The two runs of k-means may have found different clusters."
 )
-page.say(
-    "The embeddings, the objective and the template equal those built by hand. The clusters agree "
-    f"with the subtypes with an adjusted Rand index of {adjusted_rand_score(subtypes, labels):.2f} "
-    "(1 is perfect, 0 is chance)."
-)
+if seed == 0:
+    assert adjusted_rand_score(subtypes, labels) == 1
 
 # %% [markdown]
+# Its embeddings, objective and template equal those built by hand. Despite the noise, the clusters
+# are exactly the planted subtypes.
+#
 # ## What the parameters do
 #
 # `n_neighbors` and `n_iter` act as in [SNF](snf.ipynb), and `n_clusters` as in [SCA](sca.ipynb). Two
 # are new: `coupling`, which is $\beta$, and `n_subject_neighbors`, the number of links that each
 # subject chooses. We try them on five noisier cohorts, and measure agreement with the subtypes by the
-# adjusted Rand index.
+# adjusted Rand index, which is 1 for perfect agreement and 0 for chance.
 
 # %%
-cohorts = [noisy_cohort(1.0, seed + draw)[:2] for draw in range(5)]
+cohorts = [noisy_cohort(1.0, seed + draw) for draw in range(5)]
 
 
-def recovery(change=lambda X: X, **parameters):
+def recovery(cohorts, **parameters):
     """The adjusted Rand index in each cohort."""
-    estimator = methods.MVCFNet(**parameters)
-    return [adjusted_rand_score(truth, estimator.fit(change(X)).labels_) for X, truth in cohorts]
+    model = methods.MVCFNet(**parameters)
+    return [adjusted_rand_score(y, model.fit(X).labels_) for X, y in cohorts]
 
 
-# %% tags=["hide-input"]
 def draw(ax, results, xlabel):
-    ax.plot([str(x) for x in results], np.array(list(results.values())), ".", color="0.6")
-    ax.plot([np.mean(scores) for scores in results.values()], "o-", color=colour)
-    ax.set(xlabel=xlabel, ylim=(-0.05, 1.05))
+    scores = pd.DataFrame(results).melt(var_name=xlabel, value_name="agreement")
+    shared = {"x": xlabel, "y": "agreement", "ax": ax}
+    sns.stripplot(scores, color="0.6", jitter=False, size=4, **shared)
+    colour = plots.colour("MVCF-Net")
+    sns.pointplot(scores, color=colour, errorbar=None, linewidth=1.5, **shared)
+    ax.set(ylabel="agreement with subtypes", ylim=(-0.05, 1.05))
+    return scores
 
+
+by_beta = {b: recovery(cohorts, coupling=b) for b in (0, 0.05, 0.5, 5)}
+by_links = {k: recovery(cohorts, n_subject_neighbors=k) for k in (1, 5, 20, 50)}
 
 fig, (left, right) = plots.panels(1, 2, sharey=True)
-draw(left, {b: recovery(coupling=b) for b in (0, 0.05, 0.5, 5)}, r"coupling $\beta$")
-draw(
-    right, {k: recovery(n_subject_neighbors=k) for k in (1, 5, 20, 50)}, "links chosen per subject"
-)
-left.set_ylabel("agreement with subtypes")
+drawn = [draw(left, by_beta, "coupling"), draw(right, by_links, "links chosen")]
+plt.close(fig)  # it is shown below, with its caption
+
+# %% tags=["hide-input"]
 page.figure(
     fig,
     "mvcfnet-parameters",
+    numbers=pd.concat(drawn)[["coupling", "links chosen", "agreement"]],
     caption="**MVCF-Net's parameters.** Grey dots are simulated cohorts, and the line is their mean. Links must be many enough "
     "to hold a subtype together, and few enough to stay inside it.",
     alt="Agreement with the subtypes against the coupling and against the number of links.",
@@ -301,23 +325,23 @@ def with_shuffled_views(X, count):
     return np.concatenate([X, *extra], axis=-1)
 
 
-results = {n: recovery(lambda X, n=n: with_shuffled_views(X, n)) for n in (0, 4, 8, 16)}
+results = {n: recovery([(with_shuffled_views(X, n), y) for X, y in cohorts]) for n in (0, 4, 8, 16)}
 fig, ax = plots.panels(width=4.5)
-draw(ax, results, "shuffled views added to the four true ones")
-ax.set_ylabel("agreement with subtypes")
+scores = draw(ax, results, "shuffled views added to the four true ones")
 page.figure(
     fig,
     "mvcfnet-useless-views",
+    numbers=scores,
     caption="**Useless views.** The information about the simulated subtypes is the same throughout, but the useless "
     "views outvote it.",
     alt="Agreement with the subtypes falls as shuffled views are added.",
 )
-assert np.mean(results[16]) < np.mean(results[0]), (
-    "In these cohorts the shuffled views did no harm."
-)
-page.say(f"Mean agreement falls from {np.mean(results[0]):.2f} to {np.mean(results[16]):.2f}.")
+if seed == 0:
+    assert np.allclose([np.mean(results[0]), np.mean(results[16])], [0.87, 0.19], atol=0.03)
 
 # %% [markdown]
+# Sixteen useless views hide the subtypes almost entirely: mean agreement falls from 0.87 to 0.19.
+#
 # <div class="admonition note">
 # <p class="title">Choices</p>
 #
@@ -327,8 +351,8 @@ page.say(f"Mean agreement falls from {np.mean(results[0]):.2f} to {np.mean(resul
 # - **The objective** in the form above, after {cite:t}`yu2019`, and $\beta = 0.5$.
 # - **The graphs** have weights of 0 or 1, with a link if either subject chose the other. A tie in
 #   distance goes to the earlier subject. With five subjects or fewer, all are linked.
-# - **The descent** starts from the pooled graph and uses the fixed step $1/(4 + 2\beta V)$, the
-#   reciprocal of a bound on the curvature. It stops when $f$ falls by less than $10^{-6}$, or after
+# - **The descent** starts from the pooled graph and uses the fixed step $1/(4 + 2\beta V)$. The gradient
+#   changes at most $4 + 2\beta V$ times as fast as $U$ does, so this is a cautious step. It stops when $f$ falls by less than $10^{-6}$, or after
 #   300 steps. The problem is not convex, so a better minimum may exist.
 # - **k-means** keeps the best of 20 seeded starts.
 # - **With one view** the clustering is spectral clustering, and cluster means are only normalised.
@@ -339,39 +363,53 @@ page.say(f"Mean agreement falls from {np.mean(results[0]):.2f} to {np.mean(resul
 #
 # **Exercise 1 (predict).** As $\beta$ grows, what do the embeddings tend to? Check with `descend`.
 
+# %% [markdown] tags=["solution"]
+# They become equal, since that makes the second line of $f$ as low as it can be. What remains of
+# $f$ is $\operatorname{tr}(U^\top \sum_v L_v U)$, so they tend to the spectral embedding of the
+# *mean Laplacian*. At $\beta = 10$ every $U_v U_v^\top$ is within 0.03 of that limit, whose norm is
+# $\sqrt 3$.
+
 # %% tags=["solution"]
 tight, _ = descend(beta=10, n_steps=1500)
 common = np.linalg.eigh(L.mean(axis=0)).eigenvectors[:, :C]
-gap = np.linalg.norm(tight @ tight.mT - common @ common.T, axis=(1, 2)).max()
-assert gap < 0.1, "The descent has not reached the limit: raise β or n_steps."
-page.say(
-    "They become equal, and then $f$ is a constant plus $\\operatorname{tr}(U^\\top \\sum_v L_v U)$. "
-    "So they tend to the spectral embedding of the *mean Laplacian*. At $\\beta = 10$ every "
-    f"$U_v U_v^\\top$ is within {gap:.2f} of that limit, whose norm is $\\sqrt 3$."
-)
+gaps = np.linalg.norm(tight @ tight.mT - common @ common.T, axis=(1, 2))
+if seed == 0:
+    assert gaps.max() < 0.03
 
 # %% [markdown]
-# **Exercise 2 (change the method).** Use `recovery` to cluster the noisier cohorts on each view alone.
-# Its argument `change` is a function that is applied to each cohort's networks. Does the joint
-# clustering beat the best single view?
+# **Exercise 2 (change the method).** `cohorts` is a list of pairs, each with a cohort's networks
+# and its subtypes. Write `only_view`, which returns the same list with just one view of the
+# networks. Then use `recovery` to cluster on each view alone. Does the joint clustering beat the
+# best single view?
+
 
 # %% tags=["solution"]
-# A list with, for each view, the mean agreement over the cohorts.
-alone = [np.mean(recovery(lambda X, v=v: X[..., v])) for v in range(V)]  # SOLUTION
+def only_view(cohorts, v):
+    """The pairs, with view `v` alone: (subjects, regions, regions)."""
+    # BEGIN SOLUTION
+    return [(X[..., v], truth) for X, truth in cohorts]
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(alone) == (V,), "Give one number for each view: the mean over the cohorts."
-assert len(set(alone)) > 1, "Every view got the same score. Is each fit given a different view?"
-last_view = [adjusted_rand_score(t, methods.MVCFNet().fit(X[..., -1]).labels_) for X, t in cohorts]
-assert np.isclose(alone[-1], np.mean(last_view)), "Keep the default settings, and the views' order."
+example = np.arange(3 * 2 * 2 * 3).reshape(3, 2, 2, 3)
+found = only_view([(example, [0, 1, 1]), (-example, [2, 0, 1])], 1)
+assert [len(pair) for pair in found] == [2, 2], "Return a pair for each cohort."
+kept, truth = found[1]
+assert list(truth) == [2, 0, 1], "Keep each cohort's subtypes."
+assert np.shape(kept) == (3, 2, 2), "The views are on the last axis."
+assert kept[2, 0, 1] == -28, "That is another view. They are counted from 0."
+
+# %% [markdown] tags=["solution"]
+# Yes. Single views reach a mean agreement of 0.22 to 0.38, and the four together reach 0.87. Their
+# mistakes differ, while the subtypes are common to all.
 
 # %% tags=["solution"]
-together = np.mean(recovery())
-assert together > max(alone), "In these cohorts one view alone does as well as all four."
-page.say(
-    f"Yes. Single views reach a mean agreement of {min(alone):.2f} to {max(alone):.2f}, and the four "
-    f"together reach {together:.2f}. Their mistakes differ, while the subtypes are common to all."
-)
+alone = [np.mean(recovery(only_view(cohorts, v))) for v in range(V)]
+together = np.mean(recovery(cohorts))
+if seed == 0:
+    found = min(alone), max(alone), together
+    assert np.allclose(found, [0.22, 0.38, 0.87], atol=0.03)
 
 # %% [markdown]
 # ## Summary and references

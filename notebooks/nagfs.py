@@ -34,7 +34,7 @@ import cbtlib
 from cbtlib import methods, page, plots
 from cbtlib.arrays import from_upper, upper
 from cbtlib.methods.affinity import affinity
-from cbtlib.methods.diffusion import cross_diffuse, local_matrices, status_matrices
+from cbtlib.methods.diffusion import cross_diffuse
 from cbtlib.methods.simlr import learn_similarity, project_to_simplex
 
 study = cbtlib.simulate(n_subjects=(60, 0), random_state=seed)
@@ -350,6 +350,9 @@ page.figure(
     "cluster there is no second fusion. Simulated data.",
     alt="Agreement with the subtypes, and contrast of the template, against the number of clusters.",
 )
+
+from cbtlib.methods.diffusion import local_matrices, status_matrices
+
 if seed == 0:
     contrasts = sweep.set_index(["K", "clusters"]).contrast
     assert np.isclose(contrasts[20, 2] / contrasts[20, 1], 0.5, atol=0.05)

@@ -194,7 +194,7 @@ sns.lineplot(sweep, y="effective", ax=right, **line)
 plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
-left.set(xlabel="clusters $C$", ylabel="distance to the balanced template")
+left.set(xlabel="clusters $C$", ylabel="distance to the\nbalanced template")
 right.set(xlabel="clusters $C$", ylabel="effective number of subjects", ylim=(0, 1.05 * N))
 page.figure(
     fig,

@@ -218,7 +218,8 @@ plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 left.axhline(contrast(mean), color="black", linestyle=":")
-left.set(xscale="log", yscale="log")
+left.set(xscale="log", yscale="log", ylim=(0.001, 1))
+sns.move_legend(left, "lower left", ncols=2)
 right.set(xscale="log", ylabel="correlation with the mean", ylim=(-1, 1))
 for ax in (left, right):
     ax.set_xticks([1, 2, 5, 10, 20, 40], [1, 2, 5, 10, 20, 40])
@@ -374,7 +375,9 @@ example = from_upper(np.array([[1.0, 2, 4], [5, 3, 1]]))
 found = to_similarity(example)
 assert np.shape(found) == (2, 3, 3), "Keep one network for each subject."
 assert found.min() > 0 and found.max() <= 1, "Similarities lie from 0 to 1."
-assert matches(upper(found), "6a6aad911048"), "Use one ā for all the subjects. The diagonal holds no edges."
+assert matches(upper(found), "6a6aad911048"), (
+    "Use one ā for all the subjects. The diagonal holds no edges."
+)
 
 # %% [markdown] tags=["solution"]
 # Yes. The correlation is 0.71, where it was −0.72. The template is still small, with a mean edge of

@@ -1,15 +1,18 @@
 """The first code of every notebook, which installs the library where it is missing.
 
 A hosted notebook such as Colab has loaded pandas before this runs, so replacing pandas on disk
-would break it. pip is therefore held to the installed version of every package. The tools that
-build the website are left out: no chapter uses them, and they need an old Sphinx.
+would break it. pip is therefore asked only for what is missing, and is held to the installed
+version of everything else. The tools that build the website are left out:
+no chapter uses them, and they need an old Sphinx.
 """
 
 #: A build that knows the repository's address fills in SOURCE.
 SETUP = '''\
 # Install cbtlib if it is missing, and give figures the book's look.
+import importlib.metadata
 import importlib.util
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,20 +30,24 @@ def pip(*arguments):
     return done.stdout
 
 
+def is_needed(requirement):
+    """Whether the chapters use this package, and it is not installed."""
+    name = re.match(r"[\\w.-]+", requirement)[0]
+    for_the_website = ("jupyter-book", "jupytext", "papermill", "sphinx")
+    if name.startswith(for_the_website) or "extra ==" in requirement:
+        return False
+    return not any(importlib.metadata.distributions(name=name))
+
+
 def install(source):
     """Add cbtlib and what chapters need. Replace nothing that is installed."""
     preview = ["install", "--dry-run", "--no-deps", "--quiet", "--report", "-"]
     (cbtlib,) = json.loads(pip(*preview, source))["install"]
-    for_the_website = ("jupyter-book", "jupytext", "papermill", "sphinx")
-    needed = [
-        package
-        for package in cbtlib["metadata"]["requires_dist"]
-        if "extra ==" not in package and not package.startswith(for_the_website)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        installed = Path(folder, "installed.txt")
-        installed.write_text(pip("list", "--format=freeze"))
-        pip("install", "--constraint", installed, *needed)
+    if needed := list(filter(is_needed, cbtlib["metadata"]["requires_dist"])):
+        with tempfile.TemporaryDirectory() as folder:
+            installed = Path(folder, "installed.txt")
+            installed.write_text(pip("list", "--format=freeze"))
+            pip("install", "--constraint", installed, *needed)
     pip("install", "--no-deps", source)
     importlib.invalidate_caches()
 

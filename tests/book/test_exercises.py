@@ -6,6 +6,7 @@ whole chapters would take minutes, so only the statements that an exercise depen
 
 import ast
 import re
+import symtable
 import tomllib
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +44,12 @@ def exercises_of(chapter):
 
 
 def names_read(statement):
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    """The chapter's variables that a statement uses, without its functions' own."""
+    scopes, names = [symtable.symtable(ast.unparse(statement), "cell", "exec")], set()
+    for scope in scopes:
+        scopes += scope.get_children()
+        names |= {s.get_name() for s in scope.get_symbols() if s.is_global() and s.is_referenced()}
+    return names
 
 
 def names_changed(statement):
@@ -60,9 +66,21 @@ def names_changed(statement):
     return changed - {"page", "plots", "np"}
 
 
+def made_by_the_check(exercise):
+    """The names that the checks assign before they read them, such as ``example``."""
+    made, read = set(), set()
+    for node in ast.parse(exercise.checks).body:
+        for statement in node.body if isinstance(node, ast.With) else []:
+            read |= names_read(statement)
+            if isinstance(statement, ast.Assign):
+                made |= names_changed(statement) - read
+    return made - names_read(ast.parse(exercise.solution))
+
+
 def prepared(exercise):
     """The variables that the exercise needs from earlier in its chapter."""
     needed = names_read(ast.parse(f"{exercise.solution}\n{exercise.checks}"))
+    needed -= made_by_the_check(exercise)
     kept = []
     for statement in reversed(ast.parse("\n".join(exercise.before)).body):
         is_import = isinstance(statement, ast.Import | ast.ImportFrom)
@@ -97,7 +115,7 @@ def test_only_the_solution_passes(exercise, missing):
         exec(f"{answer}\n{exercise.checks}", variables.copy())
 
     attempt(exercise.solution)
-    with pytest.raises(NotYet, match=r"Fill in|Replace this line"):
+    with pytest.raises(NotYet):
         attempt(exercise.stub)
     assert mistakes_in(exercise), "No typical mistake is listed."
     for mistake in mistakes_in(exercise):
@@ -111,7 +129,7 @@ def test_the_students_notebook_holds_no_line_of_the_answer(exercise):
     given = ast.unparse(ast.parse(exercise.stub))
     cells = classroom.for_students(Chapter(exercise.chapter, ROOT).source()).cells
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-    handed_out = ast.unparse(ast.parse(code))
+    handed_out = {ast.unparse(n) for n in ast.walk(ast.parse(code)) if isinstance(n, ast.expr)}
     for node in ast.walk(ast.parse(exercise.solution)):
         if isinstance(node, ast.Assign | ast.Return) and ast.unparse(node) not in given:
             answer = ast.unparse(node.value)

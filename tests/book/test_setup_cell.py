@@ -50,8 +50,12 @@ def test_what_is_missing_is_fitted_to_what_is_installed(tmp_path):
     assert set_up(tmp_path, needs) == ("", {"cbtlib-1", "tables-1", "brains-1"})
 
 
-def test_a_package_that_is_too_old_is_named_and_nothing_changes(tmp_path):
-    complaint, installed = set_up(tmp_path, ["tables>=2"])
+def test_an_older_package_is_left_as_it_is(tmp_path):
+    assert set_up(tmp_path, ["Tables>=2"]) == ("", {"cbtlib-1", "tables-1"})
+
+
+def test_if_what_is_missing_cannot_fit_the_conflict_is_named_and_nothing_changes(tmp_path):
+    complaint, installed = set_up(tmp_path, ["brains>=2"])
     assert "tables>=2" in complaint
     assert installed == {"tables-1"}
 
