@@ -41,6 +41,8 @@ parts:
       - file: book/fusing
       - file: book/later_methods
       - file: book/reliability
+      - file: book/prediction
+      - file: book/uses
       - file: book/advice
   - caption: Use it
     chapters:

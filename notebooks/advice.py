@@ -38,6 +38,10 @@ from cbtlib.report import scoreboard
 # | `regions` | to know which regions are central | divergence in strength, eigenvector centrality and betweenness |
 # | `density` | to count edges or neighbours | error in density |
 #
+# These purposes ask what a template is *like*. [Put to use](uses.ipynb), no template told the sexes apart
+# better than total cortical area alone, and where templates did help, a plain mean that keeps the views
+# apart did better than any of the survey's methods.
+#
 # To learn whether two groups *differ*, do not subtract their templates. A template has no spread, so it
 # cannot tell a difference from noise. Use a [group test](group_tests.ipynb).
 #
@@ -216,14 +220,15 @@ print(textwrap.fill(reason, 80, break_on_hyphens=False))
 # tractography, and plans to use the mean, since it is about as near to the subjects as any. What do
 # you tell them?
 
+# %% [markdown] tags=["solution"]
+# Distance hardly notices faint edges, but a count of neighbours gives them full weight. In the mice, the
+# mean's density is off by 17 points. The advice for that purpose is the consensus, which is off by 2.
+
 # %% tags=["solution"]
 score = scoreboard.scores(places[places.kind == "structural"])
 better = advice.recommend(mice, purpose="density").estimator.label
-page.say(
-    "Distance hardly notices faint edges, but a count of neighbours gives them full weight. In the "
-    f"mice, the mean's density is off by {score.density['Mean']:.0f} points. The advice for that "
-    f"purpose is {better}, which is off by {score.density[better]:.1f}."
-)
+assert np.allclose(score.density[["Mean", better]], [17, 2], atol=0.5)
+assert better == "Consensus"
 
 # %% [markdown]
 # ## Summary

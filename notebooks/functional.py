@@ -247,7 +247,7 @@ sns.scatterplot(strengths, palette=[green, "#CC6677"], s=18, ax=right)
 right.axline((usual.mean(), usual.mean()), slope=1, color="black")
 left.set(ylabel="weight")
 right.set(xlabel="strength in held-out subjects", ylabel="in the template")
-plt.close(fig)
+plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 page.figure(
@@ -325,24 +325,28 @@ assert broken_share(tied) == 0, "A tie does not break the rule."
 assert broken_share(toy[0]) > 0, "One short detour is enough to break an edge."
 assert np.isclose(broken_share(broken), 1 / 3), "Count each edge once."
 
+# %% [markdown] tags=["solution"]
+# No edge of a morphological network breaks the rule. In one control's functional network 90 % do, and
+# in the controls' mean 62 %.
+
 # %% tags=["solution"]
 shapes = cbtlib.simulate(n_subjects=5, random_state=seed).networks[0, :, :, 0]
-page.say(
-    f"The rule is broken by {broken_share(shapes):.0%} of the edges of a simulated morphological "
-    f"network, by {broken_share(training[0, :, :, 0]):.0%} of one control's, and by "
-    f"{broken_share(templates['Mean']):.0%} of their mean's."
-)
+assert broken_share(shapes) == 0
+assert np.isclose(broken_share(training[0, :, :, 0]), 0.90, atol=0.006)
+assert np.isclose(broken_share(templates["Mean"]), 0.62, atol=0.006)
 
 # %% [markdown]
 # **Exercise 2 (predict).** One subject has a correlation of 0.99 on some edge, and nine have 0.2. Is
 # the Fisher mean above or below the plain mean? What does that imply for a scan with an artefact?
 
+# %% [markdown] tags=["solution"]
+# Above: 0.42 against 0.28. The transformation has no bound, so one scan with spuriously high
+# correlations, as after head motion, counts for more.
+
 # %% tags=["solution"]
 r = np.array([0.99] + [0.2] * 9)
-page.say(
-    f"Above: {np.tanh(np.arctanh(r).mean()):.2f} against {r.mean():.2f}. The transformation has no "
-    "bound, so one scan with spuriously high correlations, as after head motion, counts for more."
-)
+assert np.isclose(np.tanh(np.arctanh(r).mean()), 0.42, atol=0.005)
+assert np.isclose(r.mean(), 0.28, atol=0.005)
 
 # %% [markdown]
 # ## Summary

@@ -129,7 +129,7 @@ right.set(xlabel="Error in efficiency, %")
 for ax in (left, right):
     ax.axhline(2.5, color="0.7", linewidth=0.8)
     ax.set(xlim=(0, None), ylim=(4.5, -0.5))
-plt.close(fig)
+plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 sns.move_legend(right, "lower right", title=None)
@@ -289,7 +289,7 @@ def fusing_share(networks):
     # BEGIN SOLUTION
     stack = views_first(networks)
     means = stack.mean(axis=0)
-    overall = means.mean(axis=0)
+    overall = stack.mean(axis=(0, 1))
     return squared(means - overall) / squared(stack - overall)
     # END SOLUTION
 
@@ -303,14 +303,21 @@ assert np.isclose(fusing_share(twice), 0), "Equal views cost nothing to fuse."
 assert np.isclose(fusing_share(alone), 1), "One subject: only the views differ."
 assert np.isclose(fusing_share(tiny), 0.8), "Use squared distances."
 
+# %% [markdown] tags=["solution"]
+# Fusing accounts for about two thirds of it, in all three cohorts.
+
 # %% tags=["solution"]
-shares = [f"{fusing_share(study.networks):.0%} in {study.name}" for study in studies]
-page.say(f"Fusing accounts for {', '.join(shares)}.")
+shares = [fusing_share(study.networks) for study in studies]
+assert np.allclose(shares, 2 / 3, atol=0.05)
 
 # %% [markdown]
 # **Exercise 2 (predict).** Suppose that four views are four independent noisy readings of one network,
 # and that there are only three training subjects. Which is nearer to new subjects, the fused mean or
 # the mean per view?
+
+# %% [markdown] tags=["solution"]
+# The fused mean. In this simulation the views do not differ, so fusing costs nothing, and it averages
+# twelve networks where each view alone has three.
 
 # %% tags=["solution"]
 shape = (50, *aomic.networks.shape[1:])
@@ -320,10 +327,7 @@ few, new = readings[:3], readings[3:]
 of_fused = -methods.Mean().fit(few).score(new)
 of_apart = -methods.PerView().fit(few).score(new)
 assert of_fused < of_apart
-page.say(
-    f"The fused mean: {of_fused:.1f} against {of_apart:.1f} in this simulation. The views do not differ, so "
-    "fusing costs nothing, and it averages twelve networks where each view alone has three."
-)
+print(f"Fused: {of_fused:.1f}. Per view: {of_apart:.1f}.")
 
 # %% [markdown]
 # ## Summary

@@ -181,7 +181,7 @@ for ax, name in zip(axes, ["distance", "divergence"], strict=True):
     sns.stripplot(sweep, x="beta", y=name, color=colour, jitter=False, ax=ax)
     ax.axhline(scores(mean_network)[name], color="grey", linestyle=":")
     ax.set(xlabel=r"$\beta$", ylabel=f"held-out {name}")
-plt.close(fig)
+plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 page.figure(
@@ -246,13 +246,15 @@ assert unseen["Mean"] < 1.01 * unseen["MGN-Net"] < unseen["DGN"], another_seed
 # ## A map of later methods
 #
 # These come from the same laboratory, and each changes one part of the question. We describe them from
-# their authors' abstracts. `cbtlib` does not implement them, and this book has not tested them.
+# their authors' abstracts. `cbtlib` does not implement them. This book tests only the idea of one-shot
+# learning, with a linear classifier, in [What is a template for?](uses.ipynb).
 #
 # | If you need | Method | Its idea |
 # |---|---|---|
 # | modules as well as regions | Dual-HINet {cite:p}`duran2022` | One graph network integrates regions, while a second learns clusters of regions and integrates those. |
 # | a template over time | ReMI-Net {cite:p}`demirbilek2021` | A recurrent graph network takes first scans, and forecasts the template at later visits. |
 # | data that stay at their hospitals | Fed-CBT {cite:p}`bayram2021` | Each site trains on its own subjects, and a server combines only the model weights. |
+# | a classifier from few scans | One-shot learning {cite:p}`guvercin2021` | A graph network is trained on one template for each group, in place of its people. |
 # | more training data | MultigraphGNet {cite:p}`pala2022` | A second network learns the way back, from a template to multi-view subjects. |
 # | a template from time series | mCOCO {cite:p}`soussia2025` | A reservoir, which is a fixed recurrent network, turns each person's fMRI signals into a network before they are pooled. |
 #
@@ -264,12 +266,13 @@ assert unseen["Mean"] < 1.01 * unseen["MGN-Net"] < unseen["DGN"], another_seed
 # **Exercise 1 (predict).** Multiply a template by 10. What happens to each of the two terms of the
 # loss? Could you train on the new term alone?
 
+# %% [markdown] tags=["solution"]
+# The distance grows more than tenfold, and the divergence does not change. A profile fixes only $R - 1$
+# numbers, so alone it would leave the template's size, and nearly all of its edges, undecided.
+
 # %% tags=["solution"]
-page.say(
-    f"The held-out distance goes from {scores(T)['distance']:.0f} to {scores(10 * T)['distance']:.0f}, "
-    f"and the divergence stays at {scores(10 * T)['divergence']:.3f}. A profile fixes only $R - 1$ "
-    "numbers, so alone it would leave the template's size, and nearly all of its edges, undecided."
-)
+assert scores(10 * T)["distance"] > 10 * scores(T)["distance"]
+assert np.isclose(scores(10 * T)["divergence"], scores(T)["divergence"])
 
 # %% [markdown]
 # **Exercise 2 (build it).** Show how little a profile pins down. Write `rewire(network)`: a copy with
@@ -297,14 +300,13 @@ assert np.allclose(rewired.sum(axis=1), mean_network.sum(axis=1)), (
     "A strength has changed. What one edge loses, another must gain."
 )
 
+# %% [markdown] tags=["solution"]
+# Go round the four regions, and in turn take weight from one edge and give it to the next. Every strength
+# is kept, and so is the divergence. Only the distance term can notice such a change.
+
 # %% tags=["solution"]
 rewired = rewire(mean_network)
-page.say(
-    "Go round the four regions, and in turn take weight from one edge and give it to the next. Every "
-    f"strength is kept, so the divergence stays at {scores(rewired)['divergence']:.3f}. The edge between "
-    f"regions 3 and 4 goes from {mean_network[2, 3]:.2f} to {rewired[2, 3]:.2f}. Only the distance "
-    "term can notice such a change."
-)
+assert np.isclose(scores(rewired)["divergence"], unseen["Mean"])
 
 # %% [markdown]
 # **Exercise 3 (find the floor).** The views' profiles differ, so no template reaches a divergence of
@@ -327,13 +329,15 @@ assert np.ptp((np.log(best / q) - q / best).sum(axis=0)) < 0.01, (
     "Moving a little strength between two regions would still help."
 )
 
+# %% [markdown] tags=["solution"]
+# MGN-Net takes most of the possible gain. The floor comes from the views' disagreement alone; to go below
+# it, [keep the views apart](fusing.ipynb).
+
 # %% tags=["solution"]
 floor = divergence(best, q)
-page.say(
-    f"The floor is {floor:.3f} bits, and it comes from the views' disagreement alone. DGN is at "
-    f"{before:.3f} and MGN-Net at {after:.3f}, so MGN-Net takes {(before - after) / (before - floor):.0%} "
-    "of the possible gain. To go below the floor, [keep the views apart](fusing.ipynb)."
-)
+taken = (before - after) / (before - floor)
+print(f"The floor is {floor:.3f} bits. MGN-Net takes {taken:.0%} of the gain.")
+assert taken > 0.5, "With this seed, MGN-Net takes less than half."
 
 # %% [markdown]
 # ## Summary and references

@@ -60,7 +60,7 @@ for ax, n in zip(axes, (2, 50), strict=True):
     sns.scatterplot(x=one, y=other, s=8, color=plots.colour("Mean"), ax=ax)
     ax.set(title=f"{n} women per sample: r = {r:.2f}")
     ax.set(xlabel="Weight in the first sample", ylabel="Weight in the second")
-plt.close(fig)
+plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 page.figure(
@@ -423,16 +423,21 @@ for r, n, target in [(0.6, 10, 0.95), (0.23, 40, 0.8), (0.97, 25, 0.9)]:
     assert predicted(r, n, needed) >= target, "So few fall short of the target."
     assert predicted(r, n, needed - 1) < target, "Fewer subjects would do."
 
+# %% [markdown] tags=["solution"]
+# By this formula, the difference between women and men would need about 2,200 people per group for a
+# reliability of 0.99.
+
 # %% tags=["solution"]
 needed = subjects_needed(average["Women minus men"][180], 180, 0.99)
-page.say(
-    "By this formula, the difference between women and men would reach a reliability of 0.99 with "
-    f"about {round(needed, -2):,} people per group."
-)
+assert round(needed, -2) == 2200
 
 # %% [markdown]
 # **Exercise 2 (predict).** Take 40 women and enter each of them twice, as if she had a perfect twin.
 # If the halving does not know the families, will samples of 40 agree better or worse than if it does?
+
+# %% [markdown] tags=["solution"]
+# Better, and wrongly so. About half of the women are then in both samples, so their own noise counts as
+# agreement. Real twins do the same, more weakly.
 
 # %% tags=["solution"]
 doubled = women[np.arange(40).repeat(2)]
@@ -447,10 +452,7 @@ def agreement(cohort):
 
 honest, flattered = agreement(known), agreement(unknown)
 assert flattered > honest, "With these women, splitting the pairs did not raise the reliability."
-page.say(
-    f"Better, and wrongly so: {flattered:.3f} against {honest:.3f}. About half of the women are then "
-    "in both samples, so their own noise counts as agreement. Real twins do the same, more weakly."
-)
+print(f"{flattered:.3f} against {honest:.3f}")
 
 # %% [markdown]
 # ## Summary

@@ -66,7 +66,7 @@ sns.lineplot(weight_by_count, color=grey, marker="o", ax=right)
 left.set(ylabel="density, %", ylim=(0, 100))
 right.set(xlabel="mice that have the edge", ylabel="median weight in the mean")
 right.set(yscale="log")
-plt.close(fig)
+plt.close(fig)  # it is shown below, with its caption
 
 # %% tags=["hide-input"]
 assert np.allclose(density.loc[8], [87, 70], atol=0.5)
@@ -351,25 +351,29 @@ assert 0 not in chosen, "An edge that nobody has was chosen."
 assert chosen == {2, 4}, "Judge an edge's spread against its own size."
 assert len(most_consistent(edges, 500)) == 500, "Return exactly n positions."
 
+# %% [markdown] tags=["solution"]
+# Of B6's 5,000 most consistent edges, two thirds are also among its 5,000 heaviest. Consistency and
+# weight are related, but not the same.
+
 # %% tags=["solution"]
 heaviest = np.argsort(edges.mean(axis=0))[-5000:]
-page.say(
-    f"Of B6's 5,000 most consistent edges, {np.isin(most_consistent(edges, 5000), heaviest).mean():.0%} "
-    "are also among its 5,000 heaviest. Consistency and weight are related, but not the same."
-)
+overlap = np.isin(most_consistent(edges, 5000), heaviest).mean()
+assert np.isclose(overlap, 2 / 3, atol=0.02)
 
 # %% [markdown]
 # **Exercise 2 (predict).** Every method that ends in cross-diffusion divides each row by its sum. What
 # does that do to a region that has lost most of its streamlines?
 
+# %% [markdown] tags=["solution"]
+# It hides the loss. In the means, BTBR keeps 56 % of the callosal strength; with each row divided by its
+# sum it keeps 100 %. Some of the loss returns when the matrix is made symmetric again, because other
+# regions send the callosum a smaller share.
+
 # %% tags=["solution"]
 b6, btbr = (templates[name]["Mean"] for name in strains)
-shares = [template / template.sum(axis=1, keepdims=True) for template in (b6, btbr)]
-page.say(
-    f"It hides the loss. In the means, BTBR keeps {remaining(b6, btbr):.0f} % of the callosal strength; "
-    f"with each row divided by its sum it keeps {remaining(*shares):.0f} %. Some of the loss returns when "
-    "the matrix is made symmetric again, because other regions send the callosum a smaller share."
-)
+shares = [mean / mean.sum(axis=1, keepdims=True) for mean in (b6, btbr)]
+assert np.isclose(remaining(b6, btbr), 56, atol=0.5)
+assert np.isclose(remaining(*shares), 100)
 
 # %% [markdown]
 # ## Summary
