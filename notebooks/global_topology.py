@@ -4,7 +4,7 @@
 # Does a network fall into communities? How easy is it to cross? This criterion gives a whole
 # network one number for each such question, and compares the template's with its subjects'.
 #
-# **You will learn** to compute modularity, efficiency and participation by hand, and to notice
+# **You will learn** to compute modularity, efficiency and participation by hand and with networkx, and to notice
 # when a measure has nothing to measure. **Time:** 30 minutes.
 
 # %% tags=["parameters"]
@@ -14,8 +14,10 @@ steps = None
 n_jobs = 1
 
 # %%
+import networkx as nx
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import evaluation, metrics, page, plots
@@ -25,9 +27,10 @@ from cbtlib.report import exhibits, findings
 # ## Four measures, by hand
 
 # %%
-bridge = np.zeros((6, 6))
-for i, j in [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)]:
-    bridge[i, j] = bridge[j, i] = 1
+graph = nx.barbell_graph(3, 0)  # two triangles, joined by one edge
+bridge = nx.to_numpy_array(graph)
+
+# %% tags=["hide-input"]
 page.figure(
     plots.small_graphs({"Two triangles and a bridge": bridge}),
     "global-graph",
@@ -59,74 +62,176 @@ page.figure(
 # **Local efficiency** is the global efficiency among a region's neighbours, once the region is
 # removed. Of region 3's neighbours, only 1 and 2 can still reach each other: one pair in three.
 
+# %% [markdown]
+# ## With networkx
+#
+# networkx scores a given partition, and finds one with the Louvain algorithm. Its own
+# `global_efficiency` ignores weights, so we build ours from its shortest paths.
+
+
 # %%
-changed = "This is no longer the graph that was worked by hand."
-assert np.isclose(metrics.modularity(bridge), 5 / 14), changed
-assert np.allclose(metrics.participation(bridge), [0, 0, 4 / 9, 4 / 9, 0, 0]), changed
-assert np.isclose(metrics.global_efficiency(bridge), 31 / 45), changed
-assert np.allclose(metrics.local_efficiency(bridge), [1, 1, 1 / 3, 1 / 3, 1, 1]), changed
+def efficiency(graph):
+    def length(i, j, edge):
+        return 1 / edge.get("weight", 1)
+
+    distances = nx.all_pairs_dijkstra_path_length(graph, weight=length)
+    inverses = [1 / d for _, row in distances for d in row.values() if d > 0]
+    return sum(inverses) / (len(graph) * (len(graph) - 1))
+
+
+communities = nx.community.louvain_communities(graph, seed=0)
+degree = graph.degree(2)  # networkx counts from 0, so this is region 3.
+shares = [len(c & set(graph[2])) / degree for c in communities]
+found = {
+    "modularity": nx.community.modularity(graph, communities),
+    "participation": 1 - sum(share**2 for share in shares),
+    "global efficiency": efficiency(graph),
+    "local efficiency": efficiency(graph.subgraph(graph[2])),
+}
+pd.Series(found).round(3).to_dict()
+
+# %% [markdown]
+# These are the four values worked above. `cbtlib.metrics` gives the same, for a whole stack of
+# networks at once:
+
+# %%
+ours = [
+    metrics.modularity(bridge),
+    metrics.participation(bridge)[2],
+    metrics.global_efficiency(bridge),
+    metrics.local_efficiency(bridge)[2],
+]
+assert np.allclose(ours, list(found.values()))
+
+# %% tags=["hide-input"]
+assert np.allclose(ours, [5 / 14, 4 / 9, 31 / 45, 1 / 3])
+assert metrics.participation(bridge)[0] == 0
 
 # %% [markdown]
 # ## The result
 #
-# The ground truth is each measure averaged over the held-out subjects and their views. Both
-# efficiencies grow in proportion to the weights, so each figure comes as is and
-# [scale-matched](centeredness.ipynb). Beside the four stands the **density**: the share of pairs
-# of regions that have an edge at all.
+# The ground truth is each measure averaged over the held-out subjects and their views. We start
+# with global efficiency, in per cent of the truth. It grows in proportion to the weights, so it comes
+# as is and [scale-matched](centeredness.ipynb).
 
 # %%
 studies = cbtlib.data.load_cohorts(cohorts)
-result = cbtlib.compare(
-    studies, methods, ["centeredness", "global_topology"], n_jobs=n_jobs, steps=steps
-)
+applies = any(study.networks.min() >= 0 for study in studies)
+criteria = ["global_topology"] if applies else []
+result = cbtlib.compare(studies, methods, criteria, n_jobs=n_jobs, steps=steps)
+
+
+def efficiencies(measures):
+    rows = evaluation.select(measures, measure="global_efficiency")
+    rows = evaluation.fold_means(rows)
+    return rows.assign(percent=100 * rows.value / rows.truth)
+
+
+def draw_efficiencies(rows):
+    grid = sns.catplot(
+        rows,
+        x="percent",
+        y="method",
+        row="family",
+        col="scaling",
+        hue="method",
+        palette=plots.palette(rows.method),
+        jitter=False,
+        alpha=0.7,
+        sharey="row",
+        height=2.4,
+        aspect=1.4,
+    )
+    grid.refline(x=100, color="black", linewidth=0.8)
+    grid.set_titles("{row_name}, {col_name}")
+    grid.set_axis_labels("global efficiency, % of the subjects'", "")
+    return grid.figure
+
+
+# %% tags=["hide-input"]
 page.say(findings.scope(result))
-page.show(exhibits.global_measures(result))
+if applies:
+    rows = efficiencies(result.global_topology)
+    page.figure(
+        draw_efficiencies(rows),
+        "efficiency-overview",
+        rows,
+        caption="**Global efficiency beside the subjects'.** Each point is one group in one "
+        "hemisphere, and the dashed line is the truth.",
+        alt="Each method's global efficiency in per cent of the subjects', as is and scale-matched.",
+    )
+page.show(exhibits.rankings(result))
+
+# %% [markdown] tags=["finding"]
+# **DGN is the closest of the survey's multi-view methods in efficiency,** in every panel and either
+# scaling. No baseline clearly beats it. The diffusion methods have under 2% of the subjects'
+# efficiency as they come, and under two thirds when their scale is matched.
+#
+# Every template falls short, DGN's by 9 to 20%. A subject's network has heavy edges of its own that
+# serve as shortcuts, and any kind of averaging smooths them away.
+
+# %% tags=["hide-input", "finding"]
+for scaling in ("as is", "scale-matched"):
+    places = evaluation.standings(result, "global_topology", scaling, "survey")
+    assert set(evaluation.select(places, method="DGN").outcome) == {"best"}
+places = evaluation.standings(result, "global_topology")
+assert "behind" not in set(evaluation.select(places, method="DGN").outcome)
+highest = evaluation.select(rows, method=findings.DIFFUSING).groupby("scaling").percent.max()
+assert highest["as is"] < 2 and highest["scale-matched"] < 66
+assert rows.percent.max() < 100
+assert evaluation.select(rows, method="DGN").percent.between(79.5, 91.5).all()
+
+# %% tags=["hide-input", "own-edition"]
+if applies:
+    page.say(findings.about(result, "global_topology"))
+else:
+    page.say("This criterion needs non-negative weights. Give `--negative zero` or `absolute`.")
+
+# %% [markdown]
+# ## As the survey draws it
+#
+# Its Figure 13 has all four measures. Beside them stands the **density**: the share of pairs of
+# regions that have an edge at all.
+
+# %%
+figures = exhibits.global_measures(result)
+page.show(figures, first=1)
+
+# %% [markdown]
+# The same scale-matched, and for any other cohort:
+
+# %% tags=["hide-input", "hide-output"]
+page.show(figures)
 
 # %% [markdown]
 # ## Modularity and its resolution
 #
-# The survey describes a resolution parameter, and plots modularities near 0.5 for networks that
-# have no communities at $\gamma = 1$. So here is modularity at several resolutions. Below 1, even a
-# single community scores $1 - \gamma$.
+# The survey describes a resolution parameter without giving its value, and plots modularities near
+# 0.5. So here is modularity at several resolutions. Below 1, even a single community scores
+# $1 - \gamma$.
 
 # %%
 page.show(exhibits.modularities(result))
 
-# %% [markdown]
-# ## What it means
+# %% [markdown] tags=["finding"]
+# **The subjects' networks have no communities to preserve.** At resolution 1 their modularity is
+# exactly zero, in every group, and so is their participation. Below 1 they score just what a single
+# community does, and above 1 they score less than zero. Of the survey's methods, only NAG-FS and
+# netNorm give templates with any communities at resolution 1, and that puts them *further* from the
+# truth. So its claims about modularity cannot be reproduced as specified.
 
-# %%
-page.say(findings.global_topology(result))
-page.show(exhibits.rankings(result, ["global_topology"]))
+# %% tags=["hide-input", "finding"]
+at_one = evaluation.select(result.global_topology, measure=["modularity", "participation"])
+assert np.allclose(at_one.truth, 0)
+low, high = (result.modularities.query(f"resolution {side} 1") for side in "<>")
+assert np.allclose(low.truth, 1 - low.resolution) and high.truth.max() < 0
+modular = evaluation.fold_means(at_one).query("value > 1e-9")
+assert set(modular.method) & set(findings.of_the_survey(result)) == {"NAG-FS", "netNorm"}
 
-# %% tags=["hide-input"]
-if "global_topology" in result.criteria:
-    scores = evaluation.select(result.global_topology, scaling=evaluation.MATCHED)
-    scores = evaluation.fold_means(scores).round(9)
-    efficiency = evaluation.select(scores, measure="global_efficiency")
-    page.say(
-        f"Scale-matched, the templates have {page.span(100 * efficiency.value / efficiency.truth, '.0f')}% "
-        "of their subjects' global efficiency."
-    )
-    modularity = evaluation.select(scores, measure="modularity")
-    modular = modularity[modularity.value > 0]
-    if modularity.truth.any():
-        page.say(
-            f"The subjects' modularity is {page.span(modularity.truth, '.3f')}, and the templates' "
-            f"{page.span(modularity.value.abs(), '.3f')}."
-        )
-    else:
-        page.say(
-            "**At resolution 1 the subjects' modularity is exactly zero,** in every group, and so is "
-            "their participation. "
-            + (
-                f"Only the templates of {page.listing(modular.method.unique())} have communities at "
-                f"all, with a modularity of {modular.value.max():.2g} at most. Since the subjects "
-                "have none, a higher modularity here is further from the truth."
-                if len(modular)
-                else "No template has any communities either."
-            )
-        )
+# %% tags=["hide-input", "own-edition"]
+if applies:
+    truth = evaluation.select(result.global_topology, measure="modularity").truth
+    page.say(f"At resolution 1 the subjects' modularity is {page.span(truth, 'z.3f')}.")
 
 # %% [markdown]
 # <div class="admonition note">
@@ -150,59 +255,62 @@ if "global_topology" in result.criteria:
 # %% tags=["solution"]
 graphs = np.stack([bridge] * 3)
 graphs[:, 2, 3] = graphs[:, 3, 2] = [1, 2, 4]
-found = pd.DataFrame({"bridge": [1, 2, 4], "modularity": metrics.modularity(graphs)})
+found = pd.DataFrame({"bridge": [1, 2, 4]})
+found["modularity"] = metrics.modularity(graphs)
 found["global_efficiency"] = metrics.global_efficiency(graphs)
-found["best partition"] = [
-    " ".join(str(set((np.flatnonzero(labels == c) + 1).tolist())) for c in np.unique(labels))
-    for labels in metrics.communities(graphs)
-]
-assert found["best partition"][0] == found["best partition"][1] != found["best partition"][2], (
-    "With these weights the partition does not change at the last step."
-)
+partitions = []
+for labels in metrics.communities(graphs):
+    members = pd.Series(range(1, 7)).groupby(labels).agg(set)
+    partitions.append(" ".join(map(str, members)))
+found["best partition"] = partitions
+assert partitions[0] == partitions[1] != partitions[2]
 page.table(
     found.round(3),
     "heavier-bridge",
-    caption="**A heavier bridge.** The network gets easier to cross, and the two triangles stand out "
-    "less. At 4 they are no longer the best partition: the bridge becomes a community of its own, "
-    "and the modularity is that of this new partition.",
+    caption="**A heavier bridge.** The network gets easier to cross, and the "
+    "two triangles stand out less. At 4 they are no longer the best partition: "
+    "the bridge becomes a community of its own, and the modularity is that of "
+    "this new partition.",
 )
 
 # %% [markdown]
 # **Exercise 2 (change the network).** Six regions have thicknesses 2.0, 2.1, 2.2, 3.0, 3.1 and 3.2:
-# two plain clusters. Write $Q$ for a split in two, and test the box above by trying *every* split.
+# two plain clusters. Write `split_modularity`, which gives $Q$ for a split in two, and test the box above by trying *every* split.
 # What would happen if each difference $d$ became the similarity $e^{-(d/0.5)^2}$?
 
+
 # %% tags=["solution"]
-differences = cbtlib.data.morphological_networks([[2.0, 2.1, 2.2, 3.0, 3.1, 3.2]])[0]
-splits = [np.array([number >> bit & 1 for bit in range(6)]) for number in range(1, 63)]
-
-
 def split_modularity(network, side):
-    """Q at resolution 1, where `side` is 1 for the regions of one community and 0 for the rest."""
+    """Q at resolution 1. `side` is 1 for one community and 0 for the other."""
     # BEGIN SOLUTION
     shares = network / network.sum()
-    return sum(c @ shares @ c - (c @ shares).sum() ** 2 for c in (side, 1 - side))
+    total = 0
+    for members in (side, 1 - side):
+        inside = members @ shares @ members
+        strength = (members @ shares).sum()
+        total += inside - strength**2
+    return total
     # END SOLUTION
 
 
 # %% tags=["check"]
-triangles = np.array([1, 1, 1, 0, 0, 0])
-assert split_modularity(bridge, triangles) is not None, "The function returns nothing yet."
-assert np.isclose(split_modularity(bridge, np.ones(6, int)), 0), (
-    "One community should score 0. Are the weights turned into shares?"
-)
-assert np.isclose(split_modularity(bridge, triangles), metrics.modularity(bridge)), (
-    "The two triangles get another Q than they did by hand. Are both communities in the sum?"
-)
+as_one = split_modularity(bridge, np.ones(6, int))
+assert as_one is not None, "The function returns nothing yet."
+assert np.isclose(as_one, 0), "One community scores 0. Did you take shares?"
+as_two = split_modularity(bridge, np.array([1, 1, 1, 0, 0, 0]))
+assert np.isclose(as_two, 5 / 14), "Are both communities in the sum?"
+
+# %% [markdown] tags=["solution"]
+# Every split of the differences has $Q < 0$, below the 0 of no split at all. As similarities, the
+# same regions have $Q = 0.46$.
 
 # %% tags=["solution"]
-best = max(split_modularity(differences, side) for side in splits)
+thickness = [2.0, 2.1, 2.2, 3.0, 3.1, 3.2]
+differences = cbtlib.data.morphological_networks([thickness])[0]
+sides = np.array(list(np.ndindex(2, 2, 2, 2, 2, 2)))[1:-1]
+assert max(split_modularity(differences, side) for side in sides) < 0
 similarities = np.exp(-((differences / 0.5) ** 2))
-assert best < 0 < metrics.modularity(similarities), "These thicknesses have no two clusters."
-page.say(
-    f"The best split of the differences has Q = {best:.3f}, below the 0 of no split at all. "
-    f"As similarities, the same regions have Q = {metrics.modularity(similarities):.2f}."
-)
+assert round(metrics.modularity(similarities), 2) == 0.46
 
 # %% [markdown]
 # ## Summary

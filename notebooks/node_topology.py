@@ -4,7 +4,7 @@
 # A template can be close to its subjects edge by edge and still have the wrong *hubs*. This
 # criterion asks whether the regions that are central in the subjects are central in the template.
 #
-# **You will learn** eight meanings of "central", how to compare two profiles over regions, and why
+# **You will learn** eight meanings of "central", how to compute them with networkx, how to compare two profiles over regions, and why
 # even the mean network does not match its population. **Time:** 40 minutes.
 
 # %% tags=["parameters"]
@@ -14,8 +14,10 @@ steps = None
 n_jobs = 1
 
 # %%
+import networkx as nx
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import evaluation, metrics, page, plots
@@ -24,7 +26,7 @@ from cbtlib.evaluation.topology import CENTRALITIES
 from cbtlib.report import exhibits, findings
 
 # %% [markdown]
-# ## Eight centralities, by hand
+# ## Eight centralities
 #
 # As in the survey, a weight $w$ is read as a strength, and crossing its edge costs $1/w$. That
 # suits fibre counts. In a morphological network a weight is a *difference*, so a "hub" is a region
@@ -41,10 +43,36 @@ from cbtlib.report import exhibits, findings
 # | Information | it is electrically near the rest | one over its summed resistance to all others |
 # | Laplacian | removing it costs much | the relative drop in Laplacian energy {cite:p}`qi2012` |
 #
-# Here $\lambda_1$ is the largest eigenvalue. Take three regions:
+# Here $\lambda_1$ is the largest eigenvalue. [networkx](https://networkx.org) has all eight. Its
+# functions for shortest paths want a *length* on each edge, and the others want the weight. Mixing
+# the two up is the commonest mistake with weighted networks. Take three regions:
+
 
 # %%
+def centralities(weights):
+    """A column per measure and a row per region, from networkx."""
+    graph = nx.from_numpy_array(weights)
+    for _, _, edge in graph.edges(data=True):
+        edge["length"] = 1 / edge["weight"]
+    alpha = 0.9 / np.linalg.eigvalsh(weights).max()
+    w = {"weight": "weight"}
+    measures = {
+        "strength": dict(graph.degree(**w)),
+        "betweenness": nx.betweenness_centrality(graph, weight="length"),
+        "eigenvector": nx.eigenvector_centrality(graph, 1000, 1e-12, **w),
+        "pagerank": nx.pagerank(graph, 0.9, max_iter=1000, tol=1e-12, **w),
+        "katz": nx.katz_centrality_numpy(graph, alpha, **w),
+        "random_walk": nx.current_flow_betweenness_centrality(graph, **w),
+        "information": nx.information_centrality(graph, **w),
+        "laplacian": nx.laplacian_centrality(graph, **w),
+    }
+    return pd.DataFrame(measures).sort_index()
+
+
 triangle = from_upper(np.array([1, 0.25, 1]))
+values = centralities(triangle)
+
+# %% tags=["hide-input"]
 page.figure(
     plots.small_graphs({"Two strong edges and a weak one": triangle}),
     "centralities-graph",
@@ -52,7 +80,6 @@ page.figure(
     caption="**A graph to check by hand.** Region 2 is the hub.",
     alt="A triangle with weight 1 from node 2 to each other node, and 0.25 between those two.",
 )
-values = pd.DataFrame({name: getattr(metrics, name)(triangle) for name in CENTRALITIES})
 page.table(
     values.T.round(3).rename(columns=lambda position: f"region {position + 1}"),
     "centralities-by-hand",
@@ -65,10 +92,21 @@ page.table(
 # that it could lie on, and its betweenness is 1. An electric current, though, splits: with
 # resistances of 2 and 4 side by side, two thirds of it take the detour.
 
-# %%
+# %% tags=["hide-input"]
 assert np.allclose(values.strength, [1.25, 2, 1.25]), "The triangle's weights have changed."
 assert np.allclose(values.betweenness, [0, 1, 0]), "Region 2 is no longer the only hub."
 assert np.isclose(values.random_walk[1], 2 / 3), "The current splits in another ratio."
+
+# %% [markdown]
+# The comparison needs these measures for thousands of networks, so `cbtlib.metrics` computes them
+# for a whole stack at once. It gives networkx's values, here on a simulated subject:
+
+# %%
+subject = cbtlib.simulate(n_subjects=2).networks[0, :, :, 0]
+from_networkx = centralities(subject)
+for name in CENTRALITIES:
+    ours = getattr(metrics, name)(subject)
+    assert np.allclose(ours, from_networkx[name])
 
 # %% [markdown]
 # ## Comparing profiles
@@ -86,20 +124,102 @@ assert np.isclose(values.random_walk[1], 2 / 3), "The current splits in another 
 # alone. A method's score is therefore their *geometric* mean, in which halving any one of them
 # counts the same.
 
+# %% tags=["hide-input"]
+assert np.isclose(metrics.kl_divergence([1, 1], [1, 3]), np.log(3) / 8)
+
+# %% [markdown]
+# ## The result
+#
+# `compare` gives a divergence for each panel, method, measure and fold. A geometric mean is the
+# exponential of the mean logarithm.
+
 # %%
-assert np.isclose(metrics.kl_divergence([1, 1], [1, 3]), np.log(3) / 8), (
-    "The profiles have changed."
+studies = cbtlib.data.load_cohorts(cohorts)
+applies = any(study.networks.min() >= 0 for study in studies)
+result = cbtlib.compare(
+    studies,
+    methods,
+    ["node_topology"] if applies else [],
+    n_jobs=n_jobs,
+    steps=steps,
+    settings={"measures": CENTRALITIES},
 )
+
+
+def geometric_means(divergences):
+    rows = evaluation.select(divergences, scaling="as is")
+    # The floor keeps one perfect match from swamping the other measures.
+    rows = rows.assign(log=np.log(rows.divergence.clip(lower=1e-8)))
+    keys = [*evaluation.PANEL, "method", "fold"]
+    per_fold = np.exp(rows.groupby(keys, sort=False).log.mean())
+    return evaluation.fold_means(per_fold.reset_index(name="score"))
+
+
+def draw_scores(scores):
+    grid = sns.catplot(
+        scores,
+        x="score",
+        y="method",
+        col="family",
+        hue="method",
+        palette=plots.palette(scores.method),
+        log_scale=True,
+        jitter=False,
+        alpha=0.7,
+        sharey=False,
+        height=2.8,
+        aspect=1.2,
+    )
+    grid.set_titles("{col_name}")
+    grid.set_axis_labels("divergence", "")
+    return grid.figure
+
+
+# %% tags=["hide-input"]
+page.say(findings.scope(result))
+if applies:
+    scores = geometric_means(result.node_topology)
+    page.figure(
+        draw_scores(scores),
+        "node-topology-overview",
+        scores,
+        caption="**The geometric mean of the eight divergences,** on a logarithmic axis. Each point "
+        "is one group in one hemisphere, and further left is better.",
+        alt="Each method's divergence over the eight centralities, in a panel per family.",
+    )
+page.show(exhibits.rankings(result))
+
+# %% [markdown] tags=["finding"]
+# **DGN is the truest of the survey's multi-view methods,** in every panel. The divergence ignores
+# scale, so this lead is one of pattern: DGN's hubs are the subjects' hubs, and those of the
+# diffusion methods are not. Yet the plain mean is several times closer than DGN, again in every
+# panel. The ground truth is itself a mean over subjects, which gives it a head start.
+#
+# Among the single-view methods, SM-netFusion and SNF differ by less than 1%, and both are over
+# fifteen times as far from the truth as the mean is.
+
+# %% tags=["hide-input", "finding"]
+places = evaluation.standings(result, "node_topology", field="survey")
+assert set(evaluation.select(places, method="DGN").outcome) == {"best"}
+assert np.allclose(
+    scores.merge(places, on=[*evaluation.PANEL, "method"]).eval("score_x - score_y"), 0
+)
+table = scores.pivot_table("score", ["family", *evaluation.PANEL[:3]], "method")
+single, merged = table.loc["single-view"], table.loc["multi-view"]
+assert (4 * merged.Mean < merged.DGN).all()
+assert (single.SNF / single["SM-netFusion"]).between(0.99, 1.01).all()
+assert (single[["SNF", "SM-netFusion"]].min(axis="columns") > 15 * single.Mean).all()
+
+# %% tags=["hide-input", "own-edition"]
+if applies:
+    page.say(findings.about(result, "node_topology"))
+else:
+    page.say("This criterion needs non-negative weights. Give `--negative zero` or `absolute`.")
 
 # %% [markdown]
 # ## The profiles
 
 # %%
-studies = cbtlib.data.load_cohorts(cohorts)
-result = cbtlib.compare(
-    studies, methods, ["centeredness", "node_topology"], n_jobs=n_jobs, steps=steps
-)
-page.say(findings.scope(result))
 profiles = exhibits.profiles(result)
 page.show(profiles, first=1)
 
@@ -128,6 +248,33 @@ page.show(means)
 # %%
 page.show(exhibits.divergence_to_truth(result))
 
+# %% tags=["hide-input"]
+if applies:
+    rivals = findings.of_the_survey(result) or "everyone"
+    tables = []
+    for name in CENTRALITIES:
+        places = evaluation.standings(result, "node_topology", field=rivals, measure=name)
+        tables.append(places.assign(measure=name, first=places.outcome == "best"))
+    places = pd.concat(tables)
+    firsts = places.pivot_table("first", "measure", "method", "sum", sort=False)
+    page.table(
+        firsts.rename_axis(index=None, columns=None),
+        "node-topology-leaders",
+        numbers=places,
+        caption="**Each centrality on its own,** as is and without the baselines: the number of "
+        "panels in which a method is clearly the closest of its kind. Ties count for nobody.",
+    )
+
+# %% [markdown] tags=["finding"]
+# Betweenness stands apart. In a plain mean of the divergences it alone would supply 96%. Most regions
+# of a smooth template lie on no shortest path at all, and a zero in a profile weighs heavily.
+
+# %% tags=["hide-input", "finding"]
+totals = evaluation.fold_means(result.node_topology).groupby("measure").divergence.sum()
+assert 0.955 < totals["betweenness"] / totals.sum() < 0.965
+betweenness = evaluation.select(result.profiles, measure="betweenness")
+assert (betweenness.value[betweenness.method != evaluation.TRUTH] == 0).mean() > 0.5
+
 # %% [markdown]
 # ## Divergence between methods
 
@@ -139,77 +286,40 @@ page.show(between, first=1)
 page.show(between)
 
 # %% [markdown]
-# ## What it means
-
-# %%
-page.say(findings.node_topology(result))
-page.show(exhibits.rankings(result, ["node_topology"]))
-
-# %% tags=["hide-input"]
-if "node_topology" in result.criteria:
-    scores = evaluation.select(result.node_topology, scaling=evaluation.AS_IS, measure=CENTRALITIES)
-    totals = evaluation.fold_means(scores).groupby("measure").divergence.sum()
-    page.say(
-        f"In a plain mean of the divergences, {page.text(totals.idxmax()).lower()} alone would "
-        f"supply {totals.max() / totals.sum():.0%}."
-    )
-    rivals = findings.of_the_survey(result) or "everyone"
-    places = pd.concat(
-        evaluation.standings(result, "node_topology", field=rivals, measure=name).assign(
-            measure=name
-        )
-        for name in CENTRALITIES
-    )
-    firsts = places.assign(first=places.outcome == "best").pivot_table(
-        "first", "measure", "method", "sum", sort=False
-    )
-    page.table(
-        firsts.rename_axis(index=None, columns=None),
-        "node-topology-leaders",
-        numbers=places,
-        caption="**Each centrality on its own,** as is and without the baselines: the number of "
-        "panels in which a method is clearly the closest of its kind. Ties count for nobody.",
-    )
-
-# %% [markdown]
 # ## Exercises
 #
 # **Exercise 1 (predict).** Multiply all the triangle's weights by 10. Which centralities change?
 
+# %% [markdown] tags=["solution"]
+# Only strength and information, each by a factor of 10. The KL divergence removes that factor too,
+# so unlike centeredness it does not punish a template for its scale.
+
 # %% tags=["solution"]
-changed = [
-    n for n in CENTRALITIES if not np.allclose(getattr(metrics, n)(10 * triangle), values[n])
-]
-assert changed == ["strength", "information"], "Another measure has changed with the scale."
-page.say(
-    "Only strength and information, each by a factor of 10. The KL divergence removes that factor "
-    "too, so unlike centeredness it does not punish a template for its scale."
-)
+changed = ~np.isclose(centralities(10 * triangle), values).all(axis=0)
+assert list(values.columns[changed]) == ["strength", "information"]
 
 # %% [markdown]
 # **Exercise 2 (build a counter-example).** The mean network's strength is exactly the subjects'
 # mean strength. Is that so for betweenness? Make a `population` of three triangles, by moving the
-# weak edge around.
+# weak edge around, and stack them in one array.
 
 # %% tags=["solution"]
-population = from_upper(np.array([[0.25, 1, 1], [1, 0.25, 1], [1, 1, 0.25]]))  # SOLUTION
+population = from_upper(1 - 0.75 * np.eye(3))  # SOLUTION
 
 # %% tags=["check"]
-assert np.shape(population) == (3, 3, 3), "Stack three networks of three regions each."
-assert np.allclose(np.sort(upper(population)), np.sort(upper(triangle))), (
-    "Each subject should have the triangle's three weights."
-)
-assert np.allclose(metrics.betweenness(population).sum(axis=0), 1), (
-    "Two of your subjects have the same hub."
-)
+assert np.shape(population) == (3, 3, 3), "Stack three networks of 3 regions."
+weights = np.sort(upper(population))
+assert np.allclose(weights, [0.25, 1, 1]), "Keep the triangle's three weights."
+hubs = metrics.betweenness(population).sum(axis=0)
+assert np.allclose(hubs, 1), "Two of your subjects have the same hub."
+
+# %% [markdown] tags=["solution"]
+# Each region is the hub in one subject, so the ground truth is 1/3 everywhere. The mean network has
+# three equal edges and no hub, so its betweenness is 0. Averaging removes the weak edges that force
+# detours. A template need not resemble any *typical* subject.
 
 # %% tags=["solution"]
-assert np.allclose(metrics.betweenness(population.mean(axis=0)), 0), "The mean still has a hub."
-page.say(
-    "Each region is the hub in one subject, so the ground truth is 1/3 everywhere. The mean network "
-    "has three equal edges and no hub, so its betweenness is 0. Averaging removes the weak edges "
-    "that force detours. A template need not resemble any *typical* subject."
-)
+assert np.allclose(metrics.betweenness(population.mean(axis=0)), 0)
 
 # %% [markdown]
 # ## Summary

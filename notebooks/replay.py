@@ -22,6 +22,7 @@ seed = 0
 # %%
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
 import cbtlib
 from cbtlib import methods, metrics, page, plots
@@ -29,6 +30,7 @@ from cbtlib.arrays import upper
 from cbtlib.data import survey
 from cbtlib.evaluation import PANEL, TRUTH, fit_templates, replay, select
 from cbtlib.evaluation.summaries import strongest_edges
+from cbtlib.report.prose import stars
 
 released = survey.load_released()
 gsp = replay.replay(released)
@@ -49,9 +51,7 @@ names = list(gsp.templates.method.unique())
 shapes = replay.scale_and_contrast(gsp.templates)
 theirs = shapes.groupby("method", sort=False)[["weight", "contrast"]].mean()
 asymmetry = gsp.templates.groupby("method").asymmetry.mean()
-assert list(asymmetry.index[asymmetry > 1e-9]) == ["netNorm"], (
-    "The text no longer describes the files."
-)
+assert list(asymmetry.index[asymmetry > 1e-9]) == ["netNorm"]
 flat = theirs[theirs.contrast < 0.2]
 
 page.figure(
@@ -62,16 +62,17 @@ page.figure(
     alt="Heat maps of the released templates, for eight methods, both sexes and both hemispheres.",
     survey="the templates",
 )
-page.say(
-    f"There are {len(gsp.templates)} templates. Those of {len(flat)} methods ({page.listing(flat.index)}) "
-    f"are nearly constant: their mean edges run from {flat.weight.min():.4f} to {flat.weight.max():.4f}, "
-    f"and the edges' standard deviation reaches only {flat.contrast.max():.0%} of the mean. "
-    f"DGN's mean edge is {theirs.weight['DGN']:.3f} and netNorm's {theirs.weight['netNorm']:.4f}. "
-    f"netNorm's templates are not symmetric, so we average each with its transpose, which moves it by "
-    f"{asymmetry['netNorm']:.0%} in Frobenius norm."
-)
+assert len(gsp.templates) == 160 and set(theirs.index) - set(flat.index) == {"DGN", "netNorm"}
+assert flat.weight.between(0.0265, 0.0285).all() and flat.contrast.max() < 0.105
+assert np.allclose(theirs.weight[["DGN", "netNorm"]], [0.080, 0.0012], rtol=0.04)
+assert round(asymmetry["netNorm"], 2) == 0.12
 
 # %% [markdown]
+# There are 160 templates. Those of six methods, all but DGN and netNorm, are nearly constant: their
+# mean edge is 0.027 to 0.028, and their edges vary by a tenth of that at most. DGN's mean edge is
+# 0.080 and netNorm's 0.0012. netNorm's templates are not symmetric, so we average each with its
+# transpose, which moves it by 12% in Frobenius norm.
+#
 # Any two folds share three quarters of their training subjects, so a method's five templates should be
 # much alike. Are they?
 
@@ -85,12 +86,11 @@ page.table(
     numbers=steadiness,
 )
 unsteady, steady = ranges.loc["cMGI-Net"], ranges.drop("cMGI-Net").lowest.min()
-assert unsteady.highest < 0.5 < steady, "The text below no longer describes the files."
-page.say(
-    f"For seven methods they are, with correlations of {steady:.2f} or more. cMGI-Net's correlate at only "
-    f"{unsteady.lowest:.2f} to {unsteady.highest:.2f}. So their pattern owes little to the subjects, and no "
-    "implementation could be expected to match it."
-)
+assert unsteady.highest < 0.135 and steady > 0.845
+
+# %% [markdown]
+# For seven methods they are, with correlations of 0.85 or more. cMGI-Net's correlate at 0.13 at most.
+# So their pattern owes little to the subjects, and no implementation could be expected to match it.
 
 # %% tags=["hide-input", "hide-output"]
 numbered = tuple(gsp.profiles.region.unique())
@@ -129,66 +129,75 @@ def as_published(frame):
 
 others = gsp.centeredness[~as_published(gsp.centeredness)]
 centred = as_published(leaders("centeredness"))
-marks = np.where(gsp.centeredness.p < 1e-4, "****", "")
+marks = gsp.centeredness.p.map(stars).mask(as_published(gsp.centeredness), "ref")
 page.figure(
     plots.scores(gsp.centeredness.assign(mark=marks), "distance", "Stored mean Frobenius distance"),
     "replay-centeredness",
     gsp.centeredness,
-    caption="**The stored distances.** Points are folds and diamonds their mean; further left is more centred. Four stars mark p < 0.0001 against SM-netFusion or DGN. Note how narrow the axes are.",
+    caption="**The stored distances.** Points are folds and diamonds their mean; further left is more centred. Three stars mark p < 0.0001 against *ref*. Note how narrow the axes are.",
     alt="Stored distances of each method in five folds, in eight panels.",
     survey="Figure 5",
 )
 leads = leaders("centeredness").groupby("family")[["lead", "score"]].mean()
-page.say(
-    f"SM-netFusion or DGN is the most centred of its family in {centred.sum()} of {len(centred)} panels, "
-    f"and the largest p-value against any rival is {page.p_text(others.p.max())}. On average SM-netFusion "
-    f"leads by {leads.lead['single-view']:.2g} on distances of {leads.score['single-view']:.0f}, and DGN by "
-    f"{leads.lead['multi-view']:.2g} on distances of {leads.score['multi-view']:.0f}."
-)
+assert centred.all() and others.p.max() < 1e-4
+assert np.allclose(leads.loc[["single-view", "multi-view"]], [[0.01, 42], [0.58, 13]], rtol=0.04)
 
 # %% [markdown]
+# The ranking is as published. SM-netFusion and DGN are the most centred of their families in every
+# panel, with p < 0.0001 against every rival. DGN leads by 0.58 on distances of 13, and SM-netFusion
+# by 0.01 on distances of 42.
+#
 # Why this order? A region's strength is the sum of its $R-1$ edges, so the stored ground truth tells us
 # the subjects' mean edge. Compare it with each template's.
 
-# %% tags=["hide-input"]
+# %%
 strengths = select(gsp.profiles, measure="strength")
-subjects = select(strengths, method=TRUTH).groupby("family").value.mean() / (
-    strengths.region.nunique() - 1
-)
-both = (
-    gsp.centeredness.merge(shapes)
-    .groupby([*PANEL, "method"], sort=False)[["weight", "distance"]]
-    .mean()
-)
-links = both.groupby(PANEL).apply(lambda panel: panel.weight.corr(panel.distance))
-assert theirs.weight.max() < subjects.min() and links.max() < -0.9, (
-    "The text no longer describes the files."
-)
+n_regions = strengths.region.nunique()
+true_strengths = select(strengths, method=TRUTH).groupby("family").value.mean()
+subjects = true_strengths / (n_regions - 1)
 
-figure, axes = plots.panels(1, 2, height=2.7)
-shown = select(both.reset_index(), group="male", hemisphere="lh")
-for ax, (family, rows) in zip(axes, shown.groupby("family", sort=False), strict=True):
-    for row, marker in zip(rows.itertuples(), "os+xD", strict=False):
-        ax.plot(
-            row.weight, row.distance, marker, ms=8, color=plots.colour(row.method), label=row.method
-        )
-    ax.set(title=plots.words([family]), xlabel="Template's mean edge", ylabel="Stored distance")
-    ax.locator_params(nbins=4)
-figure.legend(loc="outside right upper")
+both = gsp.centeredness.merge(replay.scale_and_contrast(gsp.templates))
+both = both.groupby([*PANEL, "method"], sort=False)[["weight", "distance"]]
+both = both.mean().reset_index()
+
+
+def draw_scale(rows):
+    grid = sns.relplot(
+        rows,
+        x="weight",
+        y="distance",
+        col="family",
+        hue="method",
+        style="method",
+        palette=plots.palette(names),
+        s=70,
+        facet_kws={"sharex": False, "sharey": False},
+        height=2.8,
+    )
+    for ax in grid.axes.flat:
+        ax.locator_params(nbins=3)
+    grid.set_titles("{col_name}")
+    grid.set_axis_labels("template's mean edge", "stored distance")
+    return grid.tight_layout().figure
+
+
+# %% tags=["hide-input"]
 page.figure(
-    figure,
+    draw_scale(select(both, group="male", hemisphere="lh")),
     "replay-scale",
-    both.reset_index(),
+    both,
     caption="**Scale decides the stored distances.** Men, left hemisphere. The heavier a template's edges, the smaller its distance.",
     alt="Stored distance falls as the template's mean edge rises, in both families.",
 )
-page.say(
-    f"The subjects' mean edge is {subjects['single-view']:.2f} in the single view and {subjects['multi-view']:.2f} "
-    f"over all views, so every template is far too light. In every panel, the correlation between a "
-    f"method's mean edge and its distance is {links.max():.2f} or stronger. The published ranking "
-    "therefore largely reflects scale. What it would be with the scales matched cannot be told without "
-    "the subjects."
-)
+links = both.groupby(PANEL).apply(lambda panel: panel.weight.corr(panel.distance))
+assert np.allclose(subjects[["single-view", "multi-view"]], [0.86, 0.29], atol=0.005)
+assert theirs.weight.max() < subjects.min() / 3 and links.max() < -0.965
+
+# %% [markdown]
+# The subjects' mean edge is 0.86 in the single view and 0.29 over all views, so every template is far
+# too light. In every panel, the correlation between a method's mean edge and its distance is −0.97 or
+# stronger. The published ranking therefore largely reflects scale. What it would be with the scales
+# matched cannot be told without the subjects.
 
 # %% [markdown]
 # ## Node-wise topology
@@ -205,45 +214,35 @@ page.table(
     "replay-agreement",
     caption="**Our centralities against the stored ones.** In how many of the four combinations of sex and hemisphere our value matches the stored one to four digits.",
 )
-assert set(agrees.measure[agrees.agrees]) == set(replay.COMPARABLE), (
-    "The text no longer describes the files."
-)
+assert set(agrees.measure[agrees.agrees]) == set(replay.COMPARABLE)
 unmatched = select(agrees[~agrees.agrees], measure=replay.COMPARABLE)
-assert set(unmatched.method) == {"SCA", "netNorm"}, "The text no longer describes the files."
-assert set(select(unmatched, method="SCA").group) == {"female"}, (
-    "The text no longer describes the files."
-)
+assert set(unmatched.method) == {"SCA", "netNorm"}
+assert set(select(unmatched, method="SCA").group) == {"female"}
 
 rows = [survey.ROWS[name] for name in replay.COMPARABLE]
 for files in [files for files in released if files.family == "multi-view"]:
     sca, netnorm, mvcf = map(files.methods.index, ["SCA", "netNorm", "MVCF-Net"])
-    assert np.allclose(files.measures[sca, rows], files.measures[mvcf, rows], rtol=1e-9), (
-        "The text no longer describes the files."
-    )
-    assert np.array_equal(files.templates[sca], files.templates[mvcf]) == (files.group == "male"), (
-        "The text no longer describes the files."
-    )
-    assert (files.distances[sca] != files.distances[mvcf]).all(), (
-        "The text no longer describes the files."
-    )
+    assert np.allclose(files.measures[sca, rows], files.measures[mvcf, rows], rtol=1e-9)
+    assert np.array_equal(files.templates[sca], files.templates[mvcf]) == (files.group == "male")
+    assert (files.distances[sca] != files.distances[mvcf]).all()
     last = files.templates[netnorm, -1]
     lower = np.tril(np.where(last > 0, last, last.T))
     for name, row in zip(replay.COMPARABLE, rows, strict=True):
         assert np.allclose(
             getattr(metrics, name)(lower + lower.T), files.measures[netnorm, row], rtol=1e-4
-        ), "The text no longer describes the files."
+        )
 
-page.say(
-    "Five measures follow the standard definitions. The stored betweenness, Katz and Laplacian "
-    "centralities follow others, so we do not set ours beside their ground truth. Among the five there "
-    "are two exceptions.\n\n"
-    "- **netNorm** matches exactly if, instead of averaging, we keep the weight below the diagonal "
-    "(or the one above, where that is zero).\n"
-    "- **SCA**'s stored values equal MVCF-Net's in all four combinations. For men, in both hemispheres, "
-    "the two methods' template files hold the same array too, although their stored distances differ. "
-    "For women the templates differ, and the stored values describe MVCF-Net's. So the files do not "
-    "give independent evidence about these two methods."
-)
+# %% [markdown]
+# Five measures follow the standard definitions. The stored betweenness, Katz and Laplacian
+# centralities follow others, so we do not set ours beside their ground truth. Among the five there
+# are two exceptions.
+#
+# - **netNorm** matches exactly if, instead of averaging, we keep the weight below the diagonal (or the
+#   one above, where that is zero).
+# - **SCA**'s stored values equal MVCF-Net's in all four combinations. For men, in both hemispheres, the
+#   two methods' template files hold the same array too, although their stored distances differ. For
+#   women the templates differ, and the stored values describe MVCF-Net's. So the files do not give
+#   independent evidence about these two methods.
 
 # %% tags=["hide-input"]
 profiles = select(gsp.profiles, group="female", hemisphere="lh")
@@ -260,14 +259,12 @@ page.figure(
 )
 truths = np.array([files.truth[survey.ROWS["strength"]] for files in released])
 peaks = np.isclose(truths, truths.max(axis=1, keepdims=True))
-assert (np.argwhere(peaks)[:, 1].reshape(len(peaks), -1) + 1 == [1, 4, 32, 33]).all(), (
-    "The text no longer describes the files."
-)
-page.say(
-    "In every panel the true strength has four peaks of the same height, at regions 1, 4, 32 and 33. "
-    "That is what four regions with one shared value, far from all the others, would give. Regions "
-    "recorded as zero are an example. Our cohorts have no such regions."
-)
+assert (np.argwhere(peaks)[:, 1].reshape(len(peaks), -1) + 1 == [1, 4, 32, 33]).all()
+
+# %% [markdown]
+# In every panel the true strength has four peaks of the same height, at regions 1, 4, 32 and 33. That
+# is what four regions with one shared value, far from all the others, would give. Regions recorded as
+# zero are an example. Our cohorts have no such regions.
 
 # %% tags=["hide-input"]
 means = gsp.profiles.pivot_table("value", ["family", "method"], "measure", sort=False)
@@ -299,16 +296,15 @@ page.figure(
 closest = as_published(leaders("node_topology", replay.COMPARABLE))
 wide = strengths.pivot(index=[*PANEL, "region"], columns="method", values="value")
 follows = wide.groupby(PANEL).apply(lambda p: p.corr()[TRUTH]).mean()[names]
-assert follows.idxmax() == "DGN" and follows["SM-netFusion"] < 0, (
-    "The text no longer describes the files."
-)
-page.say(
-    f"SM-netFusion or DGN is the closest of its family in {closest.sum()} of {len(closest)} combinations "
-    f"of panel and measure. DGN's lead is one of pattern: its strengths follow the subjects' with a "
-    f"correlation of {follows['DGN']:.2f}. Those of {page.listing(follows.index[follows < 0])} run against "
-    f"the subjects' (SM-netFusion: {follows['SM-netFusion']:.2f}). Exercise 1 asks how SM-netFusion can "
-    "then come first."
-)
+assert closest.all() and follows.idxmax() == "DGN"
+assert np.allclose(follows[["DGN", "SM-netFusion"]], [0.87, -0.90], atol=0.005)
+assert set(follows.index[follows < 0]) == set(names) - {"cMGI-Net", "DGN"}
+
+# %% [markdown]
+# This ranking is as published too: SM-netFusion and DGN are the closest of their families on every
+# measure, in every panel. DGN's lead is one of pattern, for its strengths follow the subjects' with a
+# correlation of 0.87. Those of all six diffusion methods run *against* the subjects', SM-netFusion's
+# at −0.90. Exercise 1 asks how it can then come first.
 
 # %% [markdown]
 # ## Global topology
@@ -334,16 +330,14 @@ efficiency = select(whole, measure="global_efficiency", family="multi-view")
 efficient = as_published(
     select(leaders("global_topology", ["global_efficiency"]), family="multi-view")
 )
-assert efficiency.value.max() < subjects["multi-view"] and efficient.all(), (
-    "The text no longer describes the files."
-)
-page.say(
-    f"No template's modularity exceeds {modularity.max():.2f} ({modularity.idxmax()}), and it is zero for "
-    f"{page.listing(modularity.index[modularity == 0])}. A network's global efficiency is at least its mean "
-    f"edge, so the subjects' is at least {subjects['multi-view']:.2f}. DGN's is "
-    f"{select(efficiency, method='DGN').value.mean():.3f}: the nearest of the multi-view methods, as "
-    "published, but still far below."
-)
+assert efficiency.value.max() < subjects["multi-view"] and efficient.all()
+assert set(modularity.index[modularity > 0]) == {"NAG-FS", "netNorm"} and modularity.max() < 0.165
+assert round(select(efficiency, method="DGN").value.mean(), 2) == 0.09
+
+# %% [markdown]
+# Only NAG-FS and netNorm have any modularity, and none exceeds 0.16. A network's global efficiency is
+# at least its mean edge, so the subjects' is at least 0.29. DGN's is 0.09: the nearest of the
+# multi-view methods, as published, but still far below.
 
 # %% [markdown]
 # The survey's plot of modularity shows values near 0.5, read by eye. It describes a resolution
@@ -391,13 +385,15 @@ page.figure(
     survey="Figure 14",
 )
 furthest = leaders("distances", ["hamming", "jaccard"])
-outliers = furthest.groupby(["family", "measure"]).method.unique().map(page.listing)
-page.say(
-    f"Among multi-view methods, the furthest from the others is {outliers['multi-view', 'hamming']} by Hamming "
-    f"and {outliers['multi-view', 'jaccard']} by Jaccard. Among single-view methods it is "
-    f"{outliers['single-view', 'hamming']} by Hamming and {outliers['single-view', 'jaccard']} by Jaccard. "
-    "The survey names DGN and SM-netFusion."
-)
+outliers = furthest.groupby(["family", "measure"]).method.agg(set)
+assert list(outliers["multi-view"]) == [{"DGN"}, {"netNorm"}]
+assert list(outliers["single-view"]) == [{"NAG-FS"}, {"NAG-FS"}]
+
+# %% [markdown]
+# The survey names DGN and SM-netFusion as the furthest from the others. In its files DGN is the
+# furthest by Hamming, but netNorm is by Jaccard. Among the single-view methods it is NAG-FS by both.
+
+# %% tags=["hide-input"]
 page.figure(
     plots.method_pairs(
         select(gsp.divergences, family="multi-view", measure=replay.COMPARABLE)
@@ -488,9 +484,26 @@ page.table(
 
 # %%
 study = cbtlib.load("aomic", hemisphere="lh")
-result = cbtlib.compare(study, methods=names, criteria=["centeredness"], random_state=seed)
+result = cbtlib.compare(study, names, criteria=[], random_state=seed)
 aomic = result.templates[result.templates.fold != "all"]
-ours = replay.scale_and_contrast(aomic).groupby("method", sort=False)[["weight", "contrast"]].mean()
+ours = replay.scale_and_contrast(aomic)
+ours = ours.groupby("method", sort=False)[["weight", "contrast"]].mean()
+
+alike = {
+    "Released, GSP": replay.correlations(gsp.templates),
+    "Ours, AOMIC": replay.correlations(aomic),
+}
+
+
+def draw_correlations(tables):
+    figure, axes = plots.panels(1, 2, height=3.9, sharey=True)
+    style = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1, "cbar": False}
+    numbers = {"annot": True, "fmt": "z.1f", "annot_kws": {"size": 8}}
+    for ax, (title, table) in zip(axes, tables.items(), strict=True):
+        sns.heatmap(table, ax=ax, **style, **numbers)
+        ax.set(title=title, ylabel="")
+    return figure
+
 
 # %% tags=["hide-input"]
 sides = pd.concat({"theirs": theirs, "ours": ours}, axis=1).swaplevel(axis=1)[
@@ -501,21 +514,8 @@ page.table(
     "replay-ours",
     caption="**Our templates beside the released ones.** Scale and contrast of the released GSP templates and of ours on AOMIC, whose views are scaled to a mean edge of 1.",
 )
-alike = {
-    "Released, GSP": replay.correlations(gsp.templates),
-    "Ours, AOMIC": replay.correlations(aomic),
-}
-figure, axes = plots.panels(1, 2, height=3.9, sharey=True)
-for ax, (title, table) in zip(axes, alike.items(), strict=True):
-    ax.imshow(table, cmap="RdBu_r", vmin=-1, vmax=1)
-    ax.set_xticks(range(len(names)), names, rotation=90)
-    ax.set(yticks=range(len(names)), yticklabels=names, title=title)
-    for (i, j), r in np.ndenumerate(table.to_numpy()):
-        ax.text(
-            j, i, f"{r:z.1f}", ha="center", va="center", size=8, color="w" if abs(r) > 0.6 else "k"
-        )
 page.figure(
-    figure,
+    draw_correlations(alike),
     "replay-correlations",
     pd.concat(alike, names=["source"]).reset_index(),
     caption="**Which methods resemble which.** Correlation between the edges of two methods' templates. Compare the two red blocks, and the rows of cMGI-Net and DGN.",
@@ -526,15 +526,13 @@ within = [min(table.loc[b, b].min(axis=None) for b in blocks) for table in alike
 against = [table.loc["DGN", blocks[1]].mean() for table in alike.values()]
 ratios = (ours / theirs).map(lambda ratio: max(ratio, 1 / ratio))
 close = ratios.index[(ratios.weight < 1.1) & (ratios.contrast < 2)]
-assert min(within) > 0.5 and max(against) < 0, (
-    "The two sets no longer share the pattern described below."
-)
-page.say(
-    f"{page.listing(close)} agree within 10% in scale and a factor of two in contrast. Both sets have the "
-    f"same two blocks of similar methods, with correlations of at least {within[0]:.2f} (released) and "
-    f"{within[1]:.2f} (ours). In both, DGN runs against SCA, netNorm and MVCF-Net ({against[0]:.2f} and "
-    f"{against[1]:.2f})."
-)
+assert set(close) == set(names) - {"netNorm", "cMGI-Net", "DGN"}
+assert min(within) > 0.75 and max(against) < -0.5
+
+# %% [markdown]
+# SNF, NAG-FS, SM-netFusion, SCA and MVCF-Net agree with the released templates within 10% in scale and
+# a factor of two in contrast. Both sets have the same two blocks of similar methods, with correlations
+# above 0.75 inside each. In both, DGN runs against SCA, netNorm and MVCF-Net.
 
 # %% [markdown]
 # ### Which variant made the files?
@@ -545,14 +543,17 @@ page.say(
 
 # %%
 women = study.networks[study.groups == "F"]
-odd = np.isin(study.regions, ["bankssts", "frontalpole", "temporalpole", "insula"])
-altered = women[..., [study.single_view]] * study.view_scales[study.single_view]
+four = ["bankssts", "frontalpole", "temporalpole", "insula"]
+odd = np.isin(study.regions, four)
+view = study.single_view
+altered = women[..., [view]] * study.view_scales[view]  # in millimetres
 altered[:, odd[:, None] | odd] = 2.5
 altered[:, odd[:, None] & odd] = 0
 
 inputs = {"NAG-FS": altered, "SM-netFusion": altered, "netNorm": women}
-tried = [(name, variant) for name in inputs for variant in ("released", "described")]
-fits = fit_templates([(methods.by_name(name)(variant=v), inputs[name]) for name, v in tried])
+tried = [(name, v) for name in inputs for v in ("released", "described")]
+jobs = [(methods.by_name(name)(variant=v), inputs[name]) for name, v in tried]
+fits = fit_templates(jobs)
 
 # %% tags=["hide-input"]
 edges = upper(np.array(fits))
@@ -571,14 +572,12 @@ page.table(
 )
 contrasts = variants.contrast.unstack()
 misses = np.exp(np.abs(np.log(contrasts.div(contrasts["the survey's files"], axis=0))))
-assert (misses.released < misses.described).all(), "A described variant is now the nearer."
-page.say(
-    f"The released variants come within {misses.released.max() - 1:.0%} of the files' contrast. The described "
-    f"ones miss it by factors of {misses.described.min():.1f} to {misses.described.max():.0f}. This is why "
-    "the book's verdicts use the released variants."
-)
+assert misses.released.max() < 1.2 and misses.described.min() > 2.4
 
 # %% [markdown]
+# The released variants come within 20% of the files' contrast, and the described ones miss it by a
+# factor of more than two. This is why the book's verdicts use the released variants.
+#
 # netNorm's files hold another clue: each column has a zero off the diagonal. Rescaling every column to
 # run from 0 to 1 would do that, and would break the symmetry. The authors'
 # [Python netNorm](https://github.com/basiralab/netNorm-PY) ends with just that step at its last commit,
@@ -587,36 +586,37 @@ page.say(
 
 # %%
 multi = [files for files in released if files.family == "multi-view"]
-stored = np.concatenate([files.templates[files.methods.index("netNorm")] for files in multi])
-assert ((stored == 0).sum(axis=1) >= 2).all(), "Some column has no zero but the diagonal's."
+for files in multi:
+    stored = files.templates[files.methods.index("netNorm")]
+    zeros_per_column = (stored == 0).sum(axis=1)
+    assert zeros_per_column.min() >= 2  # One of them is the diagonal's.
 
 # %% [markdown]
 # ### cMGI-Net and DGN
+#
+# **cMGI-Net** differs most. The released templates are the flattest of all, and their rows all sum to
+# about 0.93, as if normalised to one with the diagonal then removed. Ours keeps the data's scale. It
+# correlates with DGN at over 0.9, where theirs does not at all, and unlike theirs it hardly changes from
+# fold to fold. The papers leave its loss open, and we [chose one](cmginet.ipynb) that pulls the
+# template towards the subjects' views. No code was released, so read our cMGI-Net as one
+# interpretation of the method.
+#
+# **DGN** has a similar contrast in both. Ours has nearly all of the subjects' mean edge, and theirs
+# only 27%. Its loss weights each view by one over the view's mean, so light views dominate. Our views
+# all have the same mean. In GSP the single view has 0.86, which leaves 0.10 on average for the other
+# three, close to the released DGN's 0.08.
 
 # %% tags=["hide-input"]
 row_sums = select(strengths, method="cMGI-Net").value
+assert theirs.contrast.idxmin() == "cMGI-Net" and row_sums.between(0.925, 0.935).all()
 resemblance = [table.loc["cMGI-Net", "DGN"] for table in alike.values()]
+assert np.allclose(resemblance, [0, 0.95], atol=0.04)
+assert select(replay.between_folds(aomic), method="cMGI-Net").correlation.min() > 0.98
+assert ours.weight[["cMGI-Net", "DGN"]].between(0.9, 1.1).all()
+assert 1 / 1.5 < ours.contrast["DGN"] / theirs.contrast["DGN"] < 1.5
+assert round(theirs.weight["DGN"] / subjects["multi-view"], 2) == 0.27
 light_views = (4 * subjects["multi-view"] - subjects["single-view"]) / 3
-assert theirs.contrast.idxmin() == "cMGI-Net" and 0.5 < ours.weight["cMGI-Net"] < 1.5, (
-    "Our templates are no longer as the text below says."
-)
-assert 0.5 < theirs.weight["DGN"] / light_views < 1.5 and 0.5 < ours.weight["DGN"] < 1.5, (
-    "Our templates are no longer as the text below says."
-)
-page.say(
-    f"**cMGI-Net** differs most. The released templates are the flattest of all, and their rows sum to "
-    f"between {row_sums.min():.3f} and {row_sums.max():.3f}, as if normalised to one with the diagonal then "
-    f"removed. Ours keeps the data's scale, and correlates with DGN at {resemblance[1]:.2f} where theirs "
-    f"does at {resemblance[0]:.2f}. The papers leave its loss open and we [chose one](cmginet.ipynb) that "
-    "pulls the template towards the subjects' views. From fold to fold our templates correlate at "
-    f"{select(replay.between_folds(aomic), method='cMGI-Net').correlation.min():.3f} or more, and theirs at "
-    f"{unsteady.highest:.2f} at most. No code was released, so read our cMGI-Net as one interpretation of the method.\n\n"
-    f"**DGN** has a similar contrast in both ({theirs.contrast['DGN']:.2f} and {ours.contrast['DGN']:.2f}). Ours "
-    f"has {ours.weight['DGN']:.0%} of the subjects' mean edge, and theirs {theirs.weight['DGN'] / subjects['multi-view']:.0%}. "
-    "Its loss weights each view by one over the view's mean, so light views dominate. Our views all "
-    f"have the same mean. In GSP the single view has {subjects['single-view']:.2f}, which leaves {light_views:.2f} "
-    f"on average for the other three, close to the released DGN's {theirs.weight['DGN']:.2f}."
-)
+assert round(light_views, 2) == 0.10
 
 # %% [markdown]
 # ## Exercises
@@ -625,58 +625,58 @@ page.say(
 # strength profile rank among the single-view methods, by divergence from the ground truth? And among
 # the multi-view ones?
 
+# %% [markdown] tags=["solution"]
+# It beats all six diffusion methods, and so comes first among the single-view ones. When profiles run
+# against the subjects', the flattest one wins, and among the single-view methods that is
+# SM-netFusion. DGN does beat the constant.
+
 # %% tags=["solution"]
-beaten = {}
+beaten = set()
 for family in ("single-view", "multi-view"):
-    truth = [files.truth[survey.ROWS["strength"]] for files in released if files.family == family]
+    row = survey.ROWS["strength"]
+    truth = [files.truth[row] for files in released if files.family == family]
     constant = metrics.kl_divergence(np.ones_like(truth), truth).mean()
-    scores = (
-        select(divergence, family=family, measure="strength")
-        .groupby("method", sort=False)
-        .divergence.mean()
-    )
-    beaten[family] = scores.index[scores > constant]
-assert len(beaten["single-view"]) == 3 and "DGN" not in beaten["multi-view"], (
-    "The text no longer describes the files."
-)
-page.say(
-    f"It beats {page.listing(beaten['single-view'])}, and also {page.listing(beaten['multi-view'])}. When profiles "
-    "run against the subjects', the flattest one wins, and among the single-view methods that is "
-    "SM-netFusion. DGN does beat the constant."
-)
-assert theirs.contrast[blocks[0]].idxmin() == "SM-netFusion", (
-    "The text no longer describes the files."
-)
+    rows = select(gsp.node_topology, family=family, measure="strength")
+    scores = rows.groupby("method").divergence.mean()
+    beaten |= set(scores.index[scores > constant])
+assert beaten == set(names) - {"cMGI-Net", "DGN"}
+assert theirs.contrast[blocks[0]].idxmin() == "SM-netFusion"
 
 # %% [markdown]
-# **Exercise 2 (change it).** Divide every multi-view template by its mean edge, then recompute the
-# Hamming distances. Is DGN still the furthest from the others?
+# **Exercise 2 (change it).** Write `rescaled(templates)`, which divides each template of a stack by its
+# own mean edge. Apply it to the multi-view templates, and recompute the Hamming distances. Is DGN
+# still the furthest from the others?
+
+
+# %% tags=["solution"]
+def rescaled(templates):
+    """Templates of shape (..., regions, regions), each over its mean edge."""
+    # BEGIN SOLUTION
+    return templates / upper(templates).mean(axis=-1)[..., None, None]
+    # END SOLUTION
+
+
+# %% tags=["check"]
+example = cbtlib.data.morphological_networks([[1, 2, 4], [1, 7, 10]])
+found = rescaled(example)
+assert np.shape(found) == (2, 3, 3), "Keep every template in its place."
+assert np.allclose(found[0], example[0] / 2), (
+    "Use each template's own edges. The diagonal holds no edges."
+)
+assert np.allclose(found[1], example[1] / 6), "Treat every template alike."
+
+# %% [markdown] tags=["solution"]
+# No: netNorm is now the furthest, and DGN second. With scale removed, the templates with the most
+# contrast stand out, since the others are all nearly the same constant.
 
 # %% tags=["solution"]
 # The axes are methods, panels, folds, regions and regions.
-stack = np.stack([(files.templates + files.templates.mT) / 2 for files in multi], axis=1)
-rescaled = stack / upper(stack).mean(axis=-1)[..., None, None]  # SOLUTION
-totals = metrics.hamming(rescaled[:, None], rescaled).sum(axis=1).mean(axis=(1, 2))
-mean = pd.Series(totals / (len(stack) - 1), multi[0].methods).sort_values(ascending=False)
-
-# %% tags=["check"]
-assert np.shape(rescaled) == stack.shape, "Keep every template in its place."
-assert np.allclose(upper(rescaled).mean(axis=-1), 1), (
-    "Each template's own edges should average 1. The diagonal holds no edges."
-)
-assert np.allclose(
-    rescaled * upper(stack).sum(axis=-1)[..., None, None], stack * len(upper(stack).T)
-), "Divide all of a template's edges by the same number."
-
-# %% tags=["solution"]
-page.say(
-    f"The furthest is now {mean.index[0]} ({mean.iloc[0]:.2f}), followed by {mean.index[1]} "
-    f"({mean.iloc[1]:.2f}). With scale removed, the templates with the most contrast stand out, since the "
-    "others are all nearly the same constant."
-)
-assert list(mean.index[:2]) == list(theirs.contrast.nlargest(2).index), (
-    "The text no longer describes the files."
-)
+stack = np.stack([files.templates for files in multi], axis=1)
+stack = rescaled((stack + stack.mT) / 2)
+totals = metrics.hamming(stack[:, None], stack).sum(axis=1).mean(axis=(1, 2))
+furthest_two = pd.Series(totals, multi[0].methods).nlargest(2).index
+assert list(furthest_two) == ["netNorm", "DGN"]
+assert list(furthest_two) == list(theirs.contrast.nlargest(2).index)
 
 # %% [markdown]
 # ## Summary
@@ -693,9 +693,5 @@ assert list(mean.index[:2]) == list(theirs.contrast.nlargest(2).index), (
 
 # %% tags=["hide-input"]
 # The summary above holds only if these do.
-assert centred.all() and closest.all() and modularity.max() < 0.25, (
-    "The text no longer describes the files."
-)
-assert as_published(furthest).mean() < 0.5 and (follows[blocks[0]] < 0).all(), (
-    "The text no longer describes the files."
-)
+assert centred.all() and closest.all() and modularity.max() < 0.25
+assert as_published(furthest).mean() < 0.5 and (follows[blocks[0]] < 0).all()

@@ -2,7 +2,7 @@
 # # The templates
 #
 # Before scoring anything, look at it. This chapter shows every method's template for every whole
-# group, as heat maps and as circular graphs.
+# group, as heat maps and as circular graphs. With an empty list of criteria, `compare` only fits.
 #
 # **You will learn** to read both kinds of picture, and what each of them hides. **Time:** 15 minutes.
 
@@ -14,6 +14,7 @@ n_jobs = 1
 
 # %%
 import numpy as np
+import seaborn as sns
 
 import cbtlib
 from cbtlib import evaluation, page, plots
@@ -21,7 +22,9 @@ from cbtlib.arrays import upper
 from cbtlib.report import exhibits, findings
 
 studies = cbtlib.data.load_cohorts(cohorts)
-result = cbtlib.compare(studies, methods, "centeredness", n_jobs=n_jobs, steps=steps)
+result = cbtlib.compare(studies, methods, [], n_jobs=n_jobs, steps=steps)
+
+# %% tags=["hide-input"]
 page.say(findings.scope(result))
 
 # %% [markdown]
@@ -36,6 +39,8 @@ page.say(findings.scope(result))
 # %%
 small = cbtlib.data.morphological_networks([[2, 2.5, 3, 4]])[0]
 nearly_constant = small / 1000 + 0.03 * (1 - np.eye(4))
+
+# %% tags=["hide-input"]
 page.figure(
     plots.heatmaps({"A network": small, "Nearly constant": nearly_constant}),
     "two-heat-maps",
@@ -49,34 +54,85 @@ page.figure(
 # %%
 page.show(exhibits.template_maps(result))
 
-# %% tags=["hide-input"]
+# %% [markdown]
+# ## What the colours hide
+#
+# Three numbers say what a heat map does not. A template's **mean edge** gives its scale. Its
+# **contrast**, the edges' standard deviation over their mean, says how far it is from constant. Its
+# **correlation** with the mean network says whether it has the subjects' pattern. For the two small
+# networks above:
+
+# %%
+for network in (small, nearly_constant):
+    edges = upper(network)
+    contrast = edges.std() / edges.mean()
+    correlation = np.corrcoef(edges, upper(small))[0, 1]
+    print(np.round([edges.mean(), contrast, correlation], 3))
+
+# %% [markdown]
+# `template_facts` does the same for every template, with the mean edge as a share of the subjects'.
+
+# %%
 facts = exhibits.template_facts(result)
-summary = facts.groupby(["family", "method"], sort=False)[
-    ["weight", "contrast", "correlation"]
-].mean()
+
+
+def draw_facts(facts):
+    grid = sns.relplot(
+        facts,
+        x="weight",
+        y="correlation",
+        col="family",
+        hue="method",
+        palette=plots.palette(facts.method),
+        linewidth=0,
+        height=3,
+        aspect=0.95,
+    )
+    grid.set(xscale="log", ylim=(-1.05, 1.05)).set_titles("{col_name}")
+    grid.set_xlabels("scale (subjects = 1)")
+    grid.set_ylabels("correlation with the mean network")
+    return grid.figure
+
+
+# %% tags=["hide-input"]
+page.figure(
+    draw_facts(facts),
+    "template-scale-and-pattern",
+    facts,
+    caption="**Scale and pattern.** Each point is the template of one group and hemisphere. One "
+    "that describes its subjects lies at the top, near a scale of 1. Points that agree hide one "
+    "another.",
+    alt="Each template's correlation with the mean network, against its scale.",
+)
+summary = facts.groupby(["family", "method"], sort=False)
+summary = summary[["weight", "contrast", "correlation"]].mean()
 summary[["weight", "contrast"]] *= 100
+shown = summary.round({"weight": 1, "contrast": 1, "correlation": 2})
 page.table(
-    summary.round({"weight": 1, "contrast": 1, "correlation": 2}).rename(
-        columns={"weight": "mean edge, %", "contrast": "contrast, %"}
-    ),
+    shown.rename(columns={"weight": "mean edge, %", "contrast": "contrast, %"}),
     "template-facts",
-    caption="**What the colours hide,** averaged over cohorts, groups and hemispheres. The mean edge "
-    "is in per cent of the subjects'. The contrast is the edges' standard deviation over their mean. "
-    "The correlation is with the mean network.",
+    caption="**Scale, contrast and pattern,** averaged over cohorts, groups and hemispheres. The "
+    "mean edge is in per cent of the subjects'.",
 )
-names = summary.index.get_level_values("method")
-flat, reversed_ = names[summary.contrast < 10].unique(), names[summary.correlation < 0].unique()
-page.say(
-    f"The templates of {page.listing(flat)} are nearly constant, with a contrast under 10%."
-    if len(flat)
-    else "No template is nearly constant: every contrast is 10% or more."
-)
-page.say(
-    f"The templates of {page.listing(reversed_)} run against the mean network: they are bright where "
-    "it is dark. [The verdicts](verdicts.ipynb) work out how that can happen."
-    if len(reversed_)
-    else "Every template follows the mean network's pattern, to the degree that the table shows."
-)
+
+# %% [markdown] tags=["finding"]
+# The templates fall into two camps. cMGI-Net, DGN and the baselines have the subjects' scale and
+# pattern. The other six, which all use cross-diffusion, have at most 3% of the subjects' weight, and
+# they run *against* the mean network, with a correlation near −0.7: they are bright where it is
+# dark. All of them but netNorm are also nearly constant. [The verdicts](verdicts.ipynb) work out
+# how that comes about.
+
+# %% tags=["hide-input", "finding"]
+is_diffused = facts.method.isin(findings.DIFFUSING)
+diffused, others = facts[is_diffused], facts[~is_diffused]
+assert diffused.method.nunique() == 6
+assert others.weight.between(0.85, 1.15).all() and others.correlation.min() > 0.75
+assert diffused.weight.max() < 0.03 and diffused.correlation.between(-0.8, -0.6).all()
+assert set(diffused.method[diffused.contrast > 0.1]) == {"netNorm"}
+
+# %% tags=["hide-input", "own-edition"]
+against = facts.method[facts.correlation < 0].unique()
+page.say(f"Methods with a template that runs against the mean network: {page.listing(against)}.")
 
 # %% [markdown]
 # ## Which regions are those?
@@ -113,21 +169,18 @@ page.show(circles, first=1)
 # %% tags=["hide-input", "hide-output"]
 page.show(circles)
 
-# %% tags=["hide-input"]
-counts = {}
-for _, panel in whole.groupby([*evaluation.PANEL, "view"], sort=False):
+# %% [markdown] tags=["finding"]
+# The same two camps appear. On average cMGI-Net, DGN and the two medians share at least half of
+# their ten strongest edges with the mean network. The six diffusion methods never share one.
+
+# %% tags=["hide-input", "finding"]
+shared = {}
+for _, panel in whole.groupby(evaluation.PANEL):
     tops = {row.method: set(np.argsort(upper(row.template))[-10:]) for row in panel.itertuples()}
-    for method in [method for method in tops if "Mean" in tops and method != "Mean"]:
-        counts.setdefault(method, []).append(len(tops[method] & tops["Mean"]))
-for chosen, verb in [
-    (
-        [m for m in counts if np.mean(counts[m]) >= 5],
-        "share half or more of their ten strongest edges",
-    ),
-    ([m for m in counts if max(counts[m]) == 0], "never share one of their ten strongest edges"),
-]:
-    if chosen:
-        page.say(f"The templates of {page.listing(chosen)} {verb} with the mean network.")
+    for method, top in tops.items():
+        shared.setdefault(method, []).append(len(top & tops["Mean"]))
+for method, counts in shared.items():
+    assert max(counts) == 0 if method in findings.DIFFUSING else np.mean(counts) >= 5, method
 
 # %% [markdown]
 # ## On a brain
@@ -140,4 +193,5 @@ page.show(exhibits.connectomes(result))
 # %% [markdown]
 # ## Summary
 #
-# Both pictures show a template's pattern and hide its scale. The next chapter measures both.
+# Heat maps and circular graphs show a template's pattern and hide its scale, so read its mean edge
+# and its correlation beside them. The next chapter turns both into one score.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations, product
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from cbtlib.evaluation import statistics
 from cbtlib.evaluation.criterion import TWO_GROUPS, Criterion, Frames, Rows, Run
 from cbtlib.evaluation.folds import EVERYONE, Selection
 from cbtlib.evaluation.mkl_svm import N_SPLITS, mkl_svm_scores
-from cbtlib.evaluation.panels import AS_IS, SCALINGS, Panel, fit_panels, tidy
+from cbtlib.evaluation.panels import AS_IS, SCALINGS, Panel, fit_panels, paired_groups, tidy
 from cbtlib.evaluation.subsamples import in_halves
 
 LEARNER = "MKL-SVM"
@@ -91,11 +91,7 @@ def _compute(panels: list[Panel], run: Run) -> Iterator[Frames]:
     seed = run.settings["learner_seed"]
     sequence = np.random.SeedSequence(run.random_state if seed is None else seed)
     seeds = sequence.generate_state(n_splits).tolist()
-    pairs = [
-        (a.without(a.methods.keys() - b.methods), b.without(b.methods.keys() - a.methods))
-        for a, b in combinations(panels, 2)
-        if a.is_beside(b) and a.methods.keys() & b.methods
-    ]
+    pairs = list(paired_groups(panels))
     learners = _learn([(a.everyone, b.everyone) for a, b in pairs], seeds, run)
     half_seeds = sequence.generate_state(n_resamples).tolist()
     # The halves share out as many splits as the whole groups get.

@@ -78,7 +78,9 @@ def examine(
 
     Each step's table is stored, so a second call fits and measures nothing.
     """
-    settings = {name: value for c in CRITERIA.values() for name, value in c.settings.items()}
+    settings: dict[str, Any] = {}
+    for name in SURVEY_CRITERIA:
+        settings |= CRITERIA[name].settings
     options = {
         "methods": named(methods),
         "n_folds": 5,

@@ -1,6 +1,7 @@
 """The choices that the survey leaves open, each as a comparison in which it is made another way."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -153,7 +154,9 @@ def _tuned(
     if _is_large(studies[0]):
         studies = studies[:1]
 
-    best = tuning.best_settings(tuning.search_largest_group(source, tunable, n_jobs))
+    with warnings.catch_warnings():  # A setting that cannot be fitted is simply not chosen.
+        warnings.filterwarnings("ignore", "A setting of")
+        best = tuning.best_settings(tuning.search_largest_group(source, tunable, n_jobs))
     for scaling, reading in {AS_IS: AS_IN_THE_SURVEY, MATCHED: MATCHED}.items():
         methods = dict(options["methods"])
         for _, row in select(best, scaling=scaling).iterrows():

@@ -1,7 +1,8 @@
 """Grid search that stays inside the training subjects."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -47,6 +48,20 @@ def grid_search(
     >>> found.n_iter.unique().tolist(), found.fold.unique().tolist()
     ([1, 20], ['1', '2', '3'])
     """
+    found, omissions = _search(study, group, estimators, grid, n_inner, n_jobs, random_state)
+    return _gathered([found], omissions)
+
+
+def _search(
+    study: Study,
+    group: str,
+    estimators: Sequence[Any],
+    grid: Mapping[str, Sequence[Any]],
+    n_inner: int = 3,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of `grid_search`, and a sentence for each reason that left a setting out."""
     members = study.groups == group
     if members.sum() < 5:
         raise ValueError(f"A grid search needs five subjects; group {group} has {members.sum()}.")
@@ -61,16 +76,23 @@ def grid_search(
         *_, with_most_views = panels_of(study, inner, trials)
         panels.append(with_most_views)
         settings.append(pd.DataFrame(mine, index=list(trials)))
-    frames = []
+    frames, omissions = [], []
     fitted = fit_panels(panels, n_jobs)
     for (panel, failures), setting, estimator in zip(fitted, settings, estimators, strict=True):
         for reason in dict.fromkeys(failures.values()):
-            warnings.warn(f"A setting of {label(estimator)} is left out. {reason}", stacklevel=2)
+            omissions.append(f"A setting of {label(estimator)} is left out. {reason}")
         if panel.methods:
             per_fold, _ = distances(panel, panel.templates())
             frame = tidy(panel.key, panel.axes, distance=per_fold)
             frames.append(frame.join(setting, on="method").assign(method=label(estimator)))
-    if not frames:
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(), omissions
+
+
+def _gathered(frames: Sequence[pd.DataFrame], omissions: Iterable[str]) -> pd.DataFrame:
+    """The frames as one, after warning the search's caller of each omission."""
+    for omission in omissions:
+        warnings.warn(omission, stacklevel=3)
+    if all(frame.empty for frame in frames):
         raise ValueError("No setting of any method could be fitted: see the warnings.")
     return pd.concat(frames, ignore_index=True)
 
@@ -84,19 +106,10 @@ def search_largest_group(
     study: Study, estimators: Sequence[Any], n_jobs: int | None = 1
 ) -> pd.DataFrame:
     """`grid_search` over `GRID` in the study's `largest_group`. Each method's table is stored."""
-    tasks = [(study, estimator) for estimator in estimators]
-    searches = parallel.run(_search, tasks, n_jobs, "Searching", carried=True)
-    if all(search.empty for search in searches):
-        raise ValueError("No setting of any method could be fitted: see the warnings.")
-    return pd.concat(searches, ignore_index=True)
-
-
-def _search(study: Study, estimator: Any) -> pd.DataFrame:
-    try:
-        return grid_search(study, largest_group(study), [estimator], GRID)
-    except ValueError as error:
-        warnings.warn(f"{label(estimator)} is left out of the search. {error}", stacklevel=2)
-        return pd.DataFrame()
+    tasks = [(study, largest_group(study), [estimator], GRID) for estimator in estimators]
+    found = parallel.run(_search, tasks, n_jobs, "Searching", carried=True)
+    frames, omissions = zip(*found, strict=True)
+    return _gathered(frames, chain(*omissions))
 
 
 def best_settings(search: pd.DataFrame) -> pd.DataFrame:

@@ -100,8 +100,9 @@ def at_a_glance(verdicts: pd.DataFrame, reruns: pd.DataFrame, name: str) -> Exhi
         table.rename_axis(index=None, columns=None),
         rows[["study", "label", "says", "verdict", *counts, "reversed_by"]],
         "**Do the survey's claims carry over to this data?** Each is read as in the survey, with "
-        "the templates as is and only its own methods of one kind as rivals. A star marks a claim "
-        "that holds under one choice that the survey leaves open, and fails under another.",
+        "the templates as is and only its own methods of one kind as rivals. A star marks a "
+        "verdict that is reversed when some choice that the survey leaves open is made another "
+        "way.",
         survey="its conclusions",
     )
 
