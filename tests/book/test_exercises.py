@@ -52,6 +52,11 @@ def names_read(statement):
     return names
 
 
+def names_assigned(code):
+    names = (node for node in ast.walk(code) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
 def names_changed(statement):
     """What a statement assigns to, or may change by a call such as ``rows.append(row)``."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
@@ -66,21 +71,10 @@ def names_changed(statement):
     return changed - {"page", "plots", "np"}
 
 
-def made_by_the_check(exercise):
-    """The names that the checks assign before they read them, such as ``example``."""
-    made, read = set(), set()
-    for node in ast.parse(exercise.checks).body:
-        for statement in node.body if isinstance(node, ast.With) else []:
-            read |= names_read(statement)
-            if isinstance(statement, ast.Assign):
-                made |= names_changed(statement) - read
-    return made - names_read(ast.parse(exercise.solution))
-
-
 def prepared(exercise):
     """The variables that the exercise needs from earlier in its chapter."""
-    needed = names_read(ast.parse(f"{exercise.solution}\n{exercise.checks}"))
-    needed -= made_by_the_check(exercise)
+    solution, checks = ast.parse(exercise.solution), ast.parse(exercise.checks)
+    needed = names_read(solution) | (names_read(checks) - names_assigned(checks))
     kept = []
     for statement in reversed(ast.parse("\n".join(exercise.before)).body):
         is_import = isinstance(statement, ast.Import | ast.ImportFrom)
