@@ -112,7 +112,7 @@ def test_search_finds_the_page_that_is_about_a_word(site, tab, word, page):
 
 def test_an_exercise_shows_its_stub_and_one_fold_opens_its_whole_solution(site, tab):
     tab.goto(f"{site}/book/snf.html")
-    assert tab.locator("pre:has-text('= ...')").first.is_visible()
+    assert tab.locator("pre:has-text('Replace this line')").first.is_visible()
     solution = tab.locator("details:has(> summary:text('Solution to exercise 2'))")
     parts = solution.locator("p, .cell_input").all()
     assert len(parts) >= 2
