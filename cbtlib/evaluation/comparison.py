@@ -51,7 +51,8 @@ class Comparison:
         to ``high``, ``p_holm``; and ``p_survey``, the survey's t-test over the folds.
     ``biomarkers``, ``region_scores``, ``overlap_resamples``
         Per cent ``overlap`` with the MKL-SVM's top ``k`` regions, beside ``chance``; the ``score``
-        and ``rank`` of each ``region``; and the overlap ``above_chance`` without each fold.
+        and ``rank`` of each ``region``; and the overlap ``above_chance`` with everything refitted
+        to each random half of the people.
     ``node_topology``, ``profiles``, ``divergences``
         Per ``measure``: its mean ``value``, the ``truth`` and the ``divergence`` of their profiles;
         its ``value`` in each ``region``; and the ``divergence`` of ``method`` from ``other``.
@@ -153,7 +154,8 @@ def compare(
         Objects with ``fit(study)`` and ``transform(study)``, such as `cbtlib.analysis.ComBat`.
         Each fold fits them on its training subjects of all groups.
     settings : dict, optional
-        For biomarkers, the MKL-SVM's ``n_splits``, ``standardise`` and ``learner_seed``. For
+        For biomarkers, the MKL-SVM's ``n_splits``, ``standardise`` and ``learner_seed``, and
+        ``n_resamples``, the number of random halves behind the interval (0 skips it). For
         topology, the ``measures`` to take besides strength and global efficiency (by default all,
         which is slow for hundreds of regions), and the ``resolutions`` of modularity. For
         reliability, ``n_halvings``.
