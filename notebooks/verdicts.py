@@ -217,14 +217,14 @@ page.figure(
     alt="Two curves that fall steeply at first, and go on falling after training would have stopped.",
 )
 assert stops.gap.between(0.5, 2).all()
-assert curves.gap[curves.epoch >= 400].between(0, 0.7).all()
+assert curves.gap[curves.epoch == 800].between(0, 0.55).all()
 table = select(scores, family="multi-view").pivot_table("distance", evaluation.PANEL, "method")
 gaps = 100 * (table.DGN / table["Geometric median"] - 1)
 assert np.allclose([gaps.min(), gaps.max()], [0.8, 1.7], atol=0.05)
 
 # %% [markdown] tags=["finding"]
 # It is. Over all twelve panels DGN stops 0.8 to 1.7% short of the median, but that gap is mostly
-# early stopping: from 400 epochs on, about half a per cent is left. DGN does its job, and on this criterion
+# early stopping: after 800 epochs, half a per cent or less is left. DGN does its job, and on this criterion
 # the job can be done without it.
 
 # %% [markdown]
