@@ -507,7 +507,7 @@ for (task, head), rows in located.groupby(["task", "head"]):
 # two groups. With size removed, or for autism, no template tops the shuffles' range by more than 0.05, and
 # DGN's agreement on sex is gone.
 #
-# That compared each method with a mean. We can also fit it in both cohorts, and compare it with itself.
+# That compared each method with a mean, which favours the means. We can also fit it in both cohorts, and compare it with itself.
 
 # %%
 rows = {}
@@ -746,6 +746,7 @@ assert np.isclose(within.mean(), 0.83, atol=0.006)
 # %% [markdown]
 # ## Summary
 #
-# No template told the sexes apart better than total cortical area alone, and none detected autism. Where templates did help, in
+# No template told the sexes apart better than total cortical area alone, and none detected autism at a
+# new site. Where templates did help, in
 # finding regions and failed scans, a plain mean that keeps the views apart did better than any of the
 # survey's methods. Before you trust a use of templates, try it with no network, and with shuffled labels.
