@@ -2,7 +2,7 @@
 # # Adding a method
 #
 # You have an idea for a template. How does it compare with the others? This chapter writes a new
-# method in about twenty lines and takes it through all six criteria, on the simulated study.
+# method in about twenty lines and takes it through all seven criteria, on the simulated study.
 #
 # After about 40 minutes you will be able to:
 #
@@ -108,7 +108,7 @@ page.figure(
 )
 
 # %% [markdown]
-# ## Six criteria in one call
+# ## Seven criteria in one call
 #
 # `compare` gives every method the same folds. We include the baselines that ours has to beat, and one
 # published method. Leave out `methods` for the survey's eight and the three baselines.
@@ -170,12 +170,12 @@ if seed == 0 and study is known:
 # On the simulated study, our method beats SCA and the median in both groups, and the plain mean in
 # one. It loses to the geometric median in both.
 #
-# ### 2 to 6. Biomarkers, topology, distances and reliability
+# ### 2 to 7. The other criteria
 #
-# The other five read the same way; the chapters on [biomarkers](biomarkers.ipynb),
+# The other six read the same way; the chapters on [biomarkers](biomarkers.ipynb),
 # [node-wise topology](node_topology.ipynb), [global topology](global_topology.ipynb),
-# [distances](distances.ipynb) and [reliability](reliability.ipynb) explain them. `score_table` gives
-# one number for each method and criterion, with its interval.
+# [distances](distances.ipynb), [reliability](reliability.ipynb) and [prediction](prediction.ipynb)
+# explain them. `score_table` gives one number for each method and criterion, with its interval.
 
 # %%
 scores = select(evaluation.score_table(result), family=family)
@@ -186,7 +186,7 @@ page.table(
     "adding-criteria",
     numbers=scores,
     caption=f"**Every criterion ({page.text(study.name)}).** Higher is better for biomarkers "
-    "(overlap above chance) and reliability, and lower for centeredness and topology. Distances say "
+    "(overlap above chance), reliability and prediction, and lower for centeredness and topology. Distances say "
     "how different a template is, not how good. The download has the intervals.",
 )
 

@@ -233,7 +233,9 @@ def train(network, gain, subjects, n_epochs):
     mu = mean_weights(subjects)
     batch = Batch.from_data_list([as_graph(each, mu) for each in subjects])
     views = torch.tensor(views_first(subjects))
-    optimiser = torch.optim.Adam(network.parameters(), lr=0.0005)
+    # The last bias cancels in T_s, so its gradient is only rounding error.
+    # Adam would magnify that, but it damps gradients that are far below eps.
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.0005, eps=0.001)
     rng, n = np.random.default_rng(seed), len(subjects)
     losses = []
     for _ in range(n_epochs + 1):
@@ -291,7 +293,7 @@ if seed == 0:
 # %% [markdown]
 # The two losses agree to within 0.1% at every epoch, and the templates that they lead to correlate
 # above 0.999. They are not quite equal because the library rounds its gradients, as the box of
-# choices explains. The rest of the book uses the library, which is many times faster; see “Cost”.
+# choices explains, where we raised Adam's `eps`. The rest of the book uses the library, which is many times faster; see “Cost”.
 #
 # ## Step 4: take the median
 #
