@@ -74,11 +74,12 @@ def of_comparison(result: Comparison) -> tuple[str, pd.DataFrame, str]:
     criteria, first = [CRITERIA[name] for name in result.criteria], result.random_state
     ran = {name: result.methods[name] for name in result.templates.method.unique()}
     seeds = listing(range(first, first + len(result.repeats) + 1))
+    noun = "seeds" if result.repeats else "seed"
     sentences = [
         f"Templates were estimated for each group by {described(ran)}.",
         f"They were scored on {listing(c.title.lower() for c in criteria)} under "
         f"{result.n_folds}-fold cross-validation, after the survey{cited(['chaari2023'])}, with "
-        f"the seed{'s' * bool(result.repeats)} {seeds}.",
+        f"the {noun} {seeds}.",
         *(
             f"The data were adjusted by {text(name)}{cited(CITATIONS.get(name, []))}."
             for name in (type(step).__name__ for step in result.steps)
@@ -129,11 +130,12 @@ def write_methods(
         found[1]: found[0] for found in re.finditer(r"(?ms)^@\w+\{(\w+),.*?^\}", bibliography)
     }
     keys = dict.fromkeys(re.findall(r"(?<!\\)@(\w+)", paragraph))
-    simulated = " The data are simulated." * any(study.simulated for study in studies)
+    if any(study.simulated for study in studies):
+        caption += " The data are simulated."
     contents = [
         f"# Methods\n\n{paragraph}\n",
         "".join(f"{entries[key]}\n\n" for key in keys),
-        latex_text(table, caption + simulated),
+        latex_text(table, caption),
     ]
     for name, content in zip(FILES, contents, strict=True):
         (folder / f"{prefix}{name}").write_text(content, "utf-8")
