@@ -32,6 +32,7 @@ EVERYDAY = {
     "Reliability",
     "Strength",
     "Study",
+    "Tie",
 }
 
 
