@@ -241,7 +241,7 @@ assert np.allclose([gaps.min(), gaps.max()], [0.8, 1.7], atol=0.05)
 # | Negligible lead | It holds, but by less than 1% of the score in every panel. |
 # | Does not hold | Some interval, widened for the number of contests (Bonferroni), is below zero, or below the lead that the survey states. |
 # | Turns on cMGI-Net | It holds with that method and fails without it, or the reverse. cMGI-Net has no public code, and [ours cannot match](replay.ipynb) its released templates. |
-# | Not reproducible | It is about modularity, and the subjects' networks have none. |
+# | Not reproducible as specified | It is about modularity, and the subjects' networks have none. |
 # | Cannot be told | Anything else. |
 #
 # The intervals come from the held-out subjects for centeredness, and from the five folds for
@@ -390,8 +390,8 @@ assert moved_by("10") == {"described"} and list(rerun("10", "described").verdict
 # **Claim 9. DGN is furthest from the others: turns on cMGI-Net.** Both distances pick out a template
 # whose scale no other shares. Our cMGI-Net has the data's scale, as DGN does, so DGN does not stand
 # alone and the claim fails. Without it, the claim *holds* on every cohort. In the survey's files
-# cMGI-Net is as light as the diffusion methods, so the second reading is nearer to theirs. With the
-# scales matched, the claim fails.
+# cMGI-Net is as light as the diffusion methods, so the second reading is nearer to theirs, although
+# there DGN is the furthest by Hamming only. With the scales matched, the claim fails.
 #
 # **Claim 10. SM-netFusion is furthest from the others of its kind: does not hold.** The odd one out
 # is NAG-FS, in every panel, as it is in the survey's own files. But the claim *holds* on every cohort

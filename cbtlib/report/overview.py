@@ -16,7 +16,7 @@ MARKS = {
     claims.FAILS: "✗ does not hold",
     claims.TURNS: "? turns on cMGI-Net",
     claims.UNDECIDED: "? cannot be told",
-    claims.UNREPRODUCIBLE: "– not reproducible",
+    claims.UNREPRODUCIBLE: "– not reproducible as specified",
 }
 #: How many templates fit beside their mean network on a page.
 IN_A_ROW = 5
