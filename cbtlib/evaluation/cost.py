@@ -9,6 +9,7 @@ import joblib
 from cbtlib.data import Study
 from cbtlib.evaluation.criteria import CRITERIA, SURVEY_CRITERIA
 from cbtlib.evaluation.fitting import label
+from cbtlib.evaluation.subsamples import MOST_PEOPLE
 
 #: A fit takes about factor × subjects × regions^power CPU seconds. The factors here were measured
 #: at 35 to 200 regions, on a processor without AVX-512.
@@ -37,8 +38,12 @@ def seconds(
     one_round = sum(factor * n_subjects * n_regions**power for factor, power in rates)
     n_graphs = 0 if signed else n_subjects * n_views + 2 * n_groups * len(fitted) * (n_folds + 1)
     n_learners = math.comb(n_groups, 2) * n_views * settings["n_splits"]
+    learners = n_learners * (0.05 + 4e-6 * n_regions**2 + 5e-5 * n_subjects)
+    # The overlaps' interval refits the methods to halves of each group, and doubles the learners.
+    n_halves = settings["n_resamples"] if n_groups > 1 else 0
+    half = min(0.5, n_groups * MOST_PEOPLE / n_subjects)
     extra = {
-        "biomarkers": n_learners * (0.05 + 4e-6 * n_regions**2 + 5e-5 * n_subjects),
+        "biomarkers": learners * (2 if n_halves else 1) + n_halves * half * one_round,
         "node_topology": 2e-8 * n_graphs * n_regions**3,
         "global_topology": 5e-9 * n_graphs * n_regions**3,
         "reliability": settings["n_halvings"] * one_round,
