@@ -111,8 +111,8 @@ VIEWS = {"single-view": slice(0, 1), "multi-view": slice(None)}
 
 def sample(n_subjects, seed, effect=0, **design):
     sizes = (0, n_subjects)  # nobody in group A
-    drawn = cbtlib.simulate(sizes, effect=effect, random_state=seed, scale_views=False, **design)
-    return drawn.networks / units
+    design |= {"effect": effect, "random_state": seed, "scale_views": False}
+    return cbtlib.simulate(sizes, **design).networks / units
 
 
 def templates(entrants, samples):
@@ -392,7 +392,8 @@ assert 2 < moved["Mean"] < 2.5 and 0.45 < moved["Median"] / moved["Mean"] < 0.6
 # %%
 # The pure samples share a seed, so that they differ by subtype alone.
 pure = [sample(60, 0, subtype_shares=only) for only in np.eye(3)]
-mixed = [sample(60, 1 + k, subtype_shares=[0.7, 0.15, 0.15]) for k in range(n_draws // 2)]
+shares = [0.7, 0.15, 0.15]
+mixed = [sample(60, 1 + k, subtype_shares=shares) for k in range(n_draws // 2)]
 of_pure = templates(methods.ALL, pure)
 
 first_weights = {}
