@@ -13,6 +13,10 @@ from pybtex.database import Entry, parse_file
 from cbtlib.publishing import repository, stubs
 from cbtlib.publishing.chapters import tags
 
+ABOUT_PUBLISHED = """\
+# This cell checks the published findings. With your own parameters it may
+# fail, and the text that it guards may not hold. Just go on to the next cell."""
+
 
 def standalone(
     notebook: NotebookNode, root: Path, address: str, commit: str = "", beside: Collection[str] = ()
@@ -39,6 +43,9 @@ def standalone(
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = readable(cell.source)
+        elif "finding" in tags(cell):
+            cell.source = f"{ABOUT_PUBLISHED}\n{cell.source}"
+            cell.metadata.tags.append("raises-exception")  # Run All goes on past it.
         for output in cell.get("outputs", []):
             if "text/markdown" in output.get("data", {}):
                 output.data["text/markdown"] = readable(output.data["text/markdown"])

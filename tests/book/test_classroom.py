@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
+from cbtlib._runtime.source import ROOT
 from cbtlib.publishing import classroom, handouts, stubs
 from cbtlib.publishing.chapters import chapters, read, tags
 
@@ -97,3 +99,12 @@ def test_a_download_leaves_exercises_to_the_reader_and_folds_their_solutions():
     assert "raises-exception" in tags(check)
     assert fold.cell_type == "markdown"
     assert re.fullmatch(r"<details>.*It is 42.*a = 6 \* 7\n.*</details>", fold.source, re.DOTALL)
+
+
+def test_a_published_finding_does_not_stop_a_reader_with_other_results():
+    finding = new_code_cell("assert False", metadata={"tags": ["finding"]})
+    notebook = new_notebook(cells=[finding, new_code_cell("print('went on')")])
+    finding, after = NotebookClient(handouts.standalone(notebook, ROOT, "")).execute().cells
+    assert finding.source.startswith("# This cell checks the published findings.")
+    assert finding.outputs[0].ename == "AssertionError"
+    assert after.outputs[0].text == "went on\n"
