@@ -7,7 +7,7 @@ dependencies:
   - python=3.11
   - pytorch-cpu>=2.4
   - pytorch_geometric>=2.6
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.12
   - filelock>=3.13
   - h5py>=3.11
   - ipykernel>=6.29

@@ -18,7 +18,7 @@ from cbtlib._runtime.output import Manifest, hand_over, output_folder, read_mani
 from cbtlib._runtime.parallel import run
 from cbtlib.arrays import Array, Networks, distances_to, layers, upper, views_first
 from cbtlib.data import Study
-from cbtlib.data.privacy import require_anonymous
+from cbtlib.data.privacy import require_anonymous, require_nobodys
 from cbtlib.data.study import listed
 from cbtlib.evaluation import correlation
 from cbtlib.evaluation.fitting import fit_subjects, label, views_for
@@ -68,6 +68,7 @@ def fit_to_files(
         record["per_view"], holds = templates[0].ndim == 3, {}
         for (file, each), subjects, template in zip(files.items(), members, templates, strict=True):
             who = f"{'everyone' if each is None else f'group {each}'}, {len(subjects)} subjects"
+            require_nobodys(template, study.networks[subjects, ..., views], f"The {name} of {who},")
             written = write_template(template, study.regions, staging / file, record["views"])
             for path, part in written.items():
                 holds[path] = f"{name} template from {', '.join(part)}: {who}"

@@ -79,9 +79,9 @@ def _stated(stated: str, option: str, table: pd.DataFrame) -> str | None:
 
 
 def _words(heading: str) -> list[str]:
-    """The words of a heading, in lower case: ScanSite2 has scan and site."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
-    return re.findall(r"[a-z]+", spaced.lower())
+    """The words of a heading, without their numbers: ScanSite2 has scan and site."""
+    words = [word.rstrip("0123456789") for word in names.words_in(heading)]
+    return [word for word in words if word]
 
 
 def _is_hinted(block: Block, heading: str, table: pd.DataFrame, options: Options) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cbtlib.data.download import fetch, sources
 from cbtlib.data.parts import Part
-from cbtlib.data.readers.cells import read_grids
+from cbtlib.data.readers.grids import read_grids
 from cbtlib.data.readers.tables import read_table
 from cbtlib.data.simulator import simulate_tables
 from cbtlib.data.study import listed
@@ -33,7 +33,7 @@ def abide(options: Options) -> tuple[list[Part], Options]:
     pattern, parts = "abide1/{side}.aparc_table_{measure}.tsv", []
     for part in _tables(pattern, ["thickness", "area", "volume"], options):
         here = {row: subject for row, subject in enumerate(part.ids) if subject in people.index}
-        parts.append(replace(part, covariates={}).take(here, {}))
+        parts.append(replace(part, covariates={}).take(here))
     return parts, _defaults(options, "ABIDE", people, "diagnosis")
 
 
@@ -62,18 +62,18 @@ def _abide_people(sites: list[str]) -> pd.DataFrame:
 def abide_fmri(options: Options) -> tuple[list[Part], Options]:
     """Resting-state networks of ABIDE's NYU site, over 111 Harvard–Oxford regions."""
     people, networks, flat = _abide_people(["NYU"]), {}, {}
+    view = "partial" if options.connectivity == "partial" else "correlation"
     for name in [name for name in sources() if name.startswith("abide1-fmri/")]:
         subject = name.removeprefix("abide1-fmri/").removesuffix("_rois_ho.1D")
         series = pd.read_csv(fetch(name), sep="\t")
         if series.nunique().min() == 1:
             flat[subject] = "a region has a flat signal"
         else:
-            networks[subject] = functional_network(series, options.connectivity or "correlation")
+            networks[subject] = functional_network(series, view)
     regions = [heading.replace("#", "HO") for heading in series]
-    view, values = options.connectivity or "correlation", np.array([*networks.values()])
-    part = Part(
-        "abide-fmri", view, "", [*networks], regions, values, left_out=flat, connectivity=view
-    )
+    values = np.array([*networks.values()])
+    part = Part("abide-fmri", values, view, subjects=[*networks], regions=regions)
+    part = replace(part, left_out=flat, connectivity=view)
     return [part], _defaults(options, "ABIDE fMRI", people.loc[[*networks]], "diagnosis")
 
 
@@ -116,7 +116,7 @@ def mice(options: Options) -> tuple[list[Part], Options]:
         edges = np.loadtxt(fetch(f"mice/edgelists/{mouse}_ses-1_dti.edgelist"))
         i, j = edges[:, :2].astype(int).T
         network[i, j] = network[j, i] = edges[:, 2]
-    part = Part("mice", "streamlines", "", list(people.index), regions, networks)
+    part = Part("mice", networks, "streamlines", subjects=list(people.index), regions=regions)
     people = people.rename(columns={"genotype": "strain"})
     return [part], _defaults(replace(options, kind="structural"), "Mice", people, "strain")
 
@@ -128,7 +128,7 @@ def simulated(options: Options) -> tuple[list[Part], Options]:
         attributes, people, _ = simulate_tables(hemisphere=side)
         for view, table in attributes.items():
             parts.append(
-                Part("simulated", view, side, list(table.index), list(table), table.values)
+                Part("simulated", table.values, view, side, list(table.index), list(table))
             )
     if options.name:  # captions show the name, and must not pass these off as people
         options = replace(options, name=f"{options.name} (simulated)")

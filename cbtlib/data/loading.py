@@ -1,4 +1,13 @@
-"""`load`: check the options, read the sources, and make a study of each hemisphere."""
+"""`load`: check the options, read the sources, and make a study of each hemisphere.
+
+The way from a path to a `Study`:
+
+1. `readers.sources` finds the files and reads each into parts, by the stated or a known layout.
+2. `scans` keeps one scan of each person.
+3. `assembly` matches the parts by name, checks the values and builds the networks.
+
+Any step may raise a `Question`, which becomes an error that shows the options that would work.
+"""
 
 import difflib
 import glob
@@ -7,41 +16,44 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbtlib.arrays import require_choice
-from cbtlib.data import names
+from cbtlib.data import names, participants
 from cbtlib.data.assembly import assemble
 from cbtlib.data.catalogue import COHORTS
-from cbtlib.data.participants import match, read_participants
-from cbtlib.data.parts import Part
+from cbtlib.data.parts import Part, Record
 from cbtlib.data.questions import Question, with_advice
-from cbtlib.data.readers.freesurfer import SURVEY
-from cbtlib.data.readers.regions import read_coordinates, read_regions
+from cbtlib.data.readers import identifiers
+from cbtlib.data.readers.memory import IN_MEMORY, read_memory
 from cbtlib.data.readers.sources import read_sources
 from cbtlib.data.scans import one_scan_each
 from cbtlib.data.simulator import simulate_tables
-from cbtlib.data.study import Study, listed, repeats
+from cbtlib.data.stated import checked_options
+from cbtlib.data.study import Study, listed
 from cbtlib.options import Options
 
-Source = str | os.PathLike[str]
+#: Options that act only after the files are read, so that trying one need not read them again.
+AFTER_READING = ("negative", "symmetrise", "site_column", "family_column")
 
 
-def load(*sources: Source, **options: Any) -> Study:
+def load(*sources: Any, **options: Any) -> Study:
     """Load a cohort: its left hemisphere, if there are two and none is chosen.
 
-    A layout is recognised from evidence in the files, or else refused with the option that states
-    it. An option shown as ``A,B`` may be a list, and a table may be a DataFrame.
+    What you state always wins. If the files can be read in several ways, the error shows the
+    options for each. An option shown as ``A,B`` may be a list, and a table may be a
+    DataFrame.
 
     Parameters
     ----------
-    *sources : str or path
+    *sources : str, path, array or DataFrame
         "aomic", "abide", "qtim", "abide-fmri", "mice" or "simulated"; or FreeSurfer subject
-        folders, tables of regional values, networks, edge lists or time series, or their folders.
+        folders, tables of regional values, networks, edge lists or time series, or their folders;
+        or an array of networks, a DataFrame of regional values, or a dict with one for each view.
     OPTIONS
 
     Returns
@@ -55,6 +67,8 @@ def load(*sources: Source, **options: Any) -> Study:
     >>> study = load("simulated", hemisphere="rh", measures=["thickness", "area"])
     >>> study.networks.shape
     (120, 34, 34, 2)
+    >>> load(study.networks[:10, ..., 0], regions=study.regions)
+    <Study 'Network study': 10 subjects, 34 regions, 1 views>
     """
     return _load(sources, options, each=False)[0]
 
@@ -69,7 +83,7 @@ load.__doc__ = inspect.cleandoc(load.__doc__ or "").replace(
 )
 
 
-def load_hemispheres(*sources: Source, **options: Any) -> list[Study]:
+def load_hemispheres(*sources: Any, **options: Any) -> list[Study]:
     """Like `load`, but with a study for each hemisphere that the sources hold.
 
     Examples
@@ -106,131 +120,107 @@ class ReadyCohort(dict[str, Any]):
     studies: list[Study]
 
 
+class Reading(NamedTuple):
+    """What the sources hold."""
+
+    parts: list[Part]
+    options: Options  #: with what the sources add, such as a name, and the participants read
+    record: Record
+    cohort: str = ""  #: the name of an open cohort
+    found_participants: bool = False  #: whether they come from a file that nobody named
+
+
 def _load(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[Study]:
+    sources = _flattened(sources)
+    reading = None
+
+    def attempt(answer: dict[str, str]) -> Study:
+        if reading and set(answer) <= set(AFTER_READING):
+            again = reading._replace(options=replace(reading.options, **answer))
+        else:
+            again = _read(sources, given | answer)
+        return _studies(again, each)[0]
+
     try:
-        return _studies(sources, given, each)
+        reading = _read(sources, given)
+        return _studies(reading, each)
     except Question as question:
-        raise with_advice(question, lambda more: _studies(sources, given | more, each)[0]) from None
+        raise with_advice(question, attempt) from None
 
 
-def _studies(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[Study]:
-    sources = tuple(s for item in sources for s in (item if isinstance(item, list) else [item]))
-    if not sources:
+def _flattened(sources: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A list of matrices is one array, and any other list is several sources."""
+    flat = []
+    for source in sources:
+        if not isinstance(source, list):
+            flat.append(source)
+        elif source and all(isinstance(item, np.ndarray) for item in source):
+            if len(shapes := {item.shape for item in source}) > 1:
+                raise ValueError(f"The arrays in the list differ in shape: {listed(shapes, 4)}.")
+            flat.append(np.stack(source))
+        else:
+            flat += source
+    if not flat:
         raise ValueError(f"Name a source: {', '.join(COHORTS)}, or your own files.")
-    options = _check(given)
-    cohort = next((s.lower() for s in sources if isinstance(s, str) and s.lower() in COHORTS), None)
-    if cohort and len(sources) > 1:
-        raise ValueError(f"{cohort} is a cohort of its own: load it without other sources.")
-    if options.sites and cohort != "abide":
+    return tuple(flat)
+
+
+def _read(sources: tuple[Any, ...], given: dict[str, Any]) -> Reading:
+    options = checked_options(given)
+    cohorts = [s.lower() for s in sources if isinstance(s, str) and s.lower() in COHORTS]
+    if cohorts and len(sources) > 1:
+        raise ValueError(f"{cohorts[0]} is a cohort of its own: load it without other sources.")
+    if options.sites and cohorts != ["abide"]:
         raise ValueError("sites= (--sites) chooses among the sites of 'abide' only.")
-    if cohort:
-        parts, options = COHORTS[cohort](options)
-        if options.session:
-            raise ValueError(f"{cohort} has one session, so session= (--session) does not apply.")
-        options = replace(options, participants=read_participants(options.participants, options))
+    if cohorts:
+        reading = _read_cohort(cohorts[0], options)
     else:
         others = [given.get(name) for name in ("participants", "regions", "coordinates")]
         skip = [Path(os.path.realpath(f)) for f in others if isinstance(f, str | os.PathLike)]
-        parts, options = _read([path for s in sources for path in _expand(s)], skip, options)
-
-    held, wanted = sorted({part.hemisphere for part in parts} - {""}), options.hemisphere
-    if len(held) == 1 and wanted not in (None, *held):
-        asked = "both hemispheres" if wanted == "both" else wanted
-        raise ValueError(f"Asked for {asked}, but the sources hold only {held[0]}.")
-    if len(held) > 1 and (unsure := [part.origin for part in parts if not part.hemisphere]):
-        raise ValueError(f"Which hemisphere is {unsure[0]}? Put lh or rh in its name.")
-    if wanted == "both":
-        chosen = [held or [""]]
-    else:
-        chosen = [[side] for side in ([wanted] if wanted else held or [""])]
-    studies = []
-    for sides in chosen if each else chosen[:1]:
-        study = assemble([p for p in parts if p.hemisphere in (*sides, "")], sides, options)
-        if len(chosen) > 1 and not each:
-            note = "the right hemisphere is there too: choose it with hemisphere 'rh' or 'both'"
-            study = replace(study, notes=(*study.notes, note))
-        studies.append(_with_truth(study) if cohort == "simulated" else study)
-    return studies
+        reading = _read_own(sources, skip, options)
+    if options.correlates_series and not any(part.connectivity for part in reading.parts):
+        raise ValueError(
+            f"connectivity= (--connectivity) {options.connectivity} is for time series, and none "
+            "were found."
+        )
+    return reading
 
 
-def _read(paths: list[Path], skip: list[Path], options: Options) -> tuple[list[Part], Options]:
-    """The user's own files, and the options with what the folders add: participants and a name."""
+def _read_cohort(cohort: str, options: Options) -> Reading:
+    parts, options = COHORTS[cohort](options)
+    if options.session:
+        raise ValueError(f"{cohort} has one session, so session= (--session) does not apply.")
+    people = participants.read_participants(options.participants, options)
+    return Reading(parts, replace(options, participants=people, session=["none"]), Record(), cohort)
+
+
+def _read_own(sources: tuple[Any, ...], skip: list[Path], options: Options) -> Reading:
+    """The user's own files and data, with what their folders add: participants and a name."""
+    in_memory = [source for source in sources if isinstance(source, IN_MEMORY)]
+    paths = [path for s in sources if not isinstance(s, IN_MEMORY) for path in _expand(s)]
     if "{group}" in (options.paths or "") and not options.group_by:
         options = replace(options, group_by="group")
-    for path in paths:
-        with suppress(ValueError, OSError, TypeError, KeyError):
-            title = json.loads((path / "dataset_description.json").read_bytes())["Name"]
-            options = replace(options, name=options.name or " ".join(title.split())[:60] or None)
-    people = options.participants
-    if found := people is None:
-        people = next((p for path in paths if (p := path / "participants.tsv").is_file()), None)
+    options = replace(options, name=options.name or _title_in(paths))
+
+    beside = [file for path in paths if (file := path / "participants.tsv").is_file()]
+    found_participants = options.participants is None and bool(beside)
+    people = beside[0] if found_participants else options.participants
     if people is not None:
-        options = replace(options, participants=read_participants(people, options))
-    parts = one_scan_each(read_sources(paths, skip, options), options.session)
-    headings = [part.id_heading for part in parts]
-    headings += [] if people is None else list(options.participants)
-    if options.id_column and names.simple(options.id_column) not in map(names.simple, headings):
-        raise ValueError(f"No table has the column {options.id_column}, which id_column= names.")
-    if found and people is not None and not options.group_by:
-        # Nobody asked for this table, so one that does not fit the data stops nothing.
-        ids = list(dict.fromkeys(s for part in parts for s in part.subjects or []))
-        try:
-            match(ids or list(options.participants.index), options.participants, options)
-        except ValueError as error:
-            parts[0].notes = [*parts[0].notes, f"participants.tsv was not used. {error}"]
-            options = replace(options, participants=None)
-    return parts, options
+        options = replace(options, participants=participants.read_participants(people, options))
+
+    record = Record()
+    parts = read_sources(paths, skip, options, record) if paths else []
+    for source in in_memory:
+        parts += read_memory(source, options)
+    _require_id_column(parts, options)
+    return Reading(parts, options, record, found_participants=found_participants)
 
 
-def _with_truth(study: Study) -> Study:
-    _, people, planted = simulate_tables()
-    subtypes, outliers = (np.array(people.loc[study.subjects, c]) for c in ("subtype", "outlier"))
-    return replace(study, simulated=True, planted=planted, subtypes=subtypes, outliers=outliers)
-
-
-def _check(given: dict[str, Any]) -> Options:
-    """The options, checked, with their lists as lists and their small files read."""
-    known = {field.name: field.metadata["metavar"] for field in fields(Options)}
-    if unknown := [name for name in given if name not in known]:
-        raise ValueError(
-            f"load has no option {listed(unknown)}; its options are {listed(known, 30)}."
-        )
-    given = {name: value for name, value in given.items() if value is not None}
-    if not isinstance(given.get("scale_views", True), int | np.bool_):
-        raise ValueError("scale_views is True or False. Give the divisors as view_scales.")
-    if "view_scales" in given and not given.get("scale_views", True):
-        raise ValueError("view_scales divides the views, and scale_views=False says not to.")
-    if side := str(given.pop("hemisphere", "")).lower():
-        given["hemisphere"] = names.SIDES.get(side, side)
-    for name, metavar in known.items():
-        if "|" in metavar and name in given:
-            require_choice(name, given[name], metavar.split("|"))
-        elif metavar == "A,B" and (name in given or name != "view_scales"):
-            given[name] = _as_list(given.get(name, []))
-    if given.get("columns") and "{region}" not in given["columns"]:
-        raise ValueError(
-            "columns= (--columns) needs {region}, as in '{hemisphere}_{region}_{view}'."
-        )
-    measures = [names.view_name(name) for name in given["measures"]]
-    if twice := repeats(measures):
-        raise ValueError(f"measures names {listed(twice)} twice.")
-    given["measures"] = list(SURVEY) if measures == ["survey"] else measures
-    for name, read in (("regions", read_regions), ("coordinates", read_coordinates)):
-        if name in given:
-            given[name] = read(given[name])
-    return Options(**given)
-
-
-def _as_list(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return value
-    items = value.split(",") if isinstance(value, str) else value if np.iterable(value) else [value]
-    return [text for item in items if (text := str(item).strip())]
-
-
-def _expand(source: Source) -> list[Path]:
+def _expand(source: Any) -> list[Path]:
     if not isinstance(source, str | os.PathLike):
-        raise ValueError(f"A source is a name or a path, not a {type(source).__name__}.")
+        raise ValueError(
+            f"A source is a name, a path, an array or a DataFrame, not a {type(source).__name__}."
+        )
     path = Path(source).expanduser()
     # Windows shells and Python calls hand wildcards over unexpanded.
     found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
@@ -239,3 +229,91 @@ def _expand(source: Source) -> list[Path]:
         hint = f" Did you mean {near[0]}?" if near else ""
         raise ValueError(f"There is no file or folder {source}.{hint}")
     return found
+
+
+def _title_in(paths: list[Path]) -> str | None:
+    """The name that a BIDS folder gives itself."""
+    for path in paths:
+        with suppress(ValueError, OSError, TypeError, KeyError, AttributeError):
+            title = json.loads((path / "dataset_description.json").read_bytes())["Name"]
+            return " ".join(title.split())[:60] or None
+    return None
+
+
+def _require_id_column(parts: list[Part], options: Options) -> None:
+    if options.id_column in (None, identifiers.FIRST):
+        return
+    headings = [part.id_heading for part in parts]
+    if options.participants is not None:
+        headings += list(options.participants)
+    if names.simple(options.id_column) not in map(names.simple, headings):
+        raise ValueError(f"No table has the column {options.id_column}, which id_column= names.")
+
+
+def _studies(reading: Reading, each: bool) -> list[Study]:
+    """A study for each hemisphere, or only for the first."""
+    chosen = _hemispheres(reading.parts, reading.options.hemisphere)
+    if each:
+        return [_study(reading, sides) for sides in chosen]
+    study = _study(reading, chosen[0])
+    if len(chosen) > 1:
+        note = "the right hemisphere is there too: choose it with hemisphere 'rh' or 'both'"
+        study = replace(study, notes=(*study.notes, note))
+    return [study]
+
+
+def _hemispheres(parts: list[Part], wanted: str | None) -> list[list[str]]:
+    """The sides that each study holds. A side is "" if the files do not name one."""
+    held = sorted({part.hemisphere for part in parts} - {""})
+    if len(held) == 1 and wanted not in (None, *held):
+        asked = "both hemispheres" if wanted == "both" else wanted
+        raise ValueError(f"Asked for {asked}, but the sources hold only {held[0]}.")
+    if len(held) > 1 and (unsure := [part.origin for part in parts if not part.hemisphere]):
+        raise ValueError(f"Which hemisphere is {unsure[0]}? Put lh or rh in its name.")
+    if wanted == "both":
+        return [held or [""]]
+    if wanted:
+        return [[wanted]]
+    return [[side] for side in held or [""]]
+
+
+def _study(reading: Reading, sides: list[str]) -> Study:
+    options, record = reading.options, deepcopy(reading.record)
+    parts = [part for part in reading.parts if part.hemisphere in (*sides, "")]
+    parts = _of_chosen_views(parts, options.measures)
+    for part in parts:
+        record.notes += part.notes
+        record.left_out |= part.left_out
+        record.set_aside |= part.set_aside
+
+    parts = one_scan_each(parts, options, record)
+    if options.wanted_sessions:
+        record.choices.append(f"session {' or else '.join(options.wanted_sessions)} was taken")
+    if reading.found_participants and not options.group_by:
+        options = _without_unfitting_participants(parts, options, record)
+    study = assemble(parts, sides, options, record)
+    return _with_truth(study) if reading.cohort == "simulated" else study
+
+
+def _of_chosen_views(parts: list[Part], chosen: list[str]) -> list[Part]:
+    available = list(dict.fromkeys(part.view for part in parts))
+    if unknown := [view for view in chosen if view not in available]:
+        raise ValueError(f"There is no view {listed(unknown)}; the views are {listed(available)}.")
+    return [part for part in parts if part.view in (chosen or available)]
+
+
+def _without_unfitting_participants(parts: list[Part], options: Options, record: Record) -> Options:
+    """Nobody asked for a table that lay in the folder, so a misfit stops nothing."""
+    ids = list(dict.fromkeys(subject for part in parts for subject in part.subjects or []))
+    try:
+        participants.rows_of(ids or list(options.participants.index), options.participants, options)
+    except ValueError as error:
+        record.notes.append(f"participants.tsv was not used. {error}")
+        return replace(options, participants=None)
+    return options
+
+
+def _with_truth(study: Study) -> Study:
+    _, people, planted = simulate_tables()
+    subtypes, outliers = (np.array(people.loc[study.subjects, c]) for c in ("subtype", "outlier"))
+    return replace(study, simulated=True, planted=planted, subtypes=subtypes, outliers=outliers)

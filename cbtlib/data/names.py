@@ -1,4 +1,4 @@
-"""What the names in neuroimaging files mean: regions, hemispheres, measures and subjects."""
+"""The known names in neuroimaging files: regions, hemispheres, measures and usual headings."""
 
 import re
 from functools import lru_cache
@@ -33,7 +33,7 @@ ALIASES = {
 MEASURES = {word: view for view, words in ALIASES.items() for word in [view, *words.split()]}
 SIDES = {"lh": "lh", "l": "lh", "left": "lh", "rh": "rh", "r": "rh", "right": "rh"}
 
-# Words that say what a file holds, or whose it is. They are matched whole, in lower case.
+# Words that say what a file holds. They are matched whole, in lower case.
 STRUCTURAL = (
     r"g?fa|md|rd|qa|nos|sc|n?counts?|len(gth)?s?|streamlines?|sift2?|fib(er|re)s?|fdt|dwi|dti"
 )
@@ -43,22 +43,15 @@ FUNCTIONAL = (
 MEASURE = re.compile(
     rf"({STRUCTURAL}|{FUNCTIONAL}|{'|'.join(MEASURES)}|view\d+|lgi|myelin|weights?|partial)"
 )
-GROUP = re.compile(
-    r"(patients?|pat|pt|cases?|controls?|ctrl?s?|ctl|con|hcs?|healthy|cn|nc|td|[el]?mci|asd|autism"
-    r"|adhd|mdd|scz|sz|schiz\w*|pd|(fe)?males?|(wo)?men|young(er)?|old(er)?|placebo|sham|treat\w*"
-    r"|wt|ko|train|test)|(group|grp|site|cohort|batch)\w*|(?!fibers)[a-z]{3,}(er|nt|an|ic|lt)s"
-)
-SESSION = re.compile(
-    r"(ses|run)-[a-z\d]+|(t|tp|v|m|y|mr|fu|ses|session|visit|time|timepoint|wave|scan|run)\d{1,2}"
-    r"|(day|week|month|year)\d+|\d+(mo|yr|wk|days?|weeks?|months?|years?)|d\d{4}|scan[ab]"
-    r"|bl|base(line)?|follow-?up|pre|post|before|after|retest|rescan|(19|20)\d\d-?[01]\d-?[0-3]\d"
-)
 
 # Headings, matched whole after `simple`.
-#: Whole-brain totals, and the parts of a parcellation that are not grey matter.
-NOT_A_REGION = re.compile(
-    r"mean(thick.*)?|(white)?surf(ace)?area|(brainseg|supratent|cortexvol|total).*|numvert|icv|e?tiv"
-    r"|estimatedtotal.*|[lr]?(thickness|surfarea)|unknown|\?+|.*(medialwall|hypointensities)|vessel"
+TOTALS = (
+    r"mean(thick.*)?|(white)?surf(ace)?area|(brainseg|supratent|cortexvol|total|globalmean).*"
+    r"|numvert|icv|e?tiv|estimatedtotal.*|[lr]?(thickness|surfarea)"
+)
+#: The parts of a parcellation that are not grey matter. Finer atlases cut the medial wall up too.
+NOT_GREY_MATTER = (
+    r"unknown.*|corpuscallosum(part|div)?\d+|\?+|.*medialwall.*|background|.*hypointensities|vessel"
 )
 #: The participants' standard columns, and their usual headings.
 STANDARD = {
@@ -68,30 +61,24 @@ STANDARD = {
     "family": r"(rel)?fam(ily)?(id)?",
     "zygosity": r"(twin)?zyg(osity)?(gt|sr)?",
     "head_size": r"headsize|e?(tiv|icv)|(fs|estimatedtotal)?int(ra|er)cranialvol(ume)?",
-    "session": r"ses(sion)?(id)?|visit(id)?|viscode|eventname|time(point)?|wave",
+    "session": r"ses(sion)?(id)?|visit(id)?|viscode2?|eventname|time(point)?|wave",
 }
-COVARIATE = re.compile(
-    "|".join(STANDARD.values()) + r"|age.*|(dx)?group|s?dx|diagnosis|scanner|hand.*|.?iq|bmi|educ.*"
-    r"|mmse|moca|height|weight|.*(score|motion|euler|duration).*|meanfd|fdmean|[sc]nr"
+#: Other usual covariates. Beside bare headings they raise a question, and never decide it.
+COVARIATES = (
+    r"age.*|(dx)?group|s?dx|diagnosis|scanner|hand(edness)?|.?iq|bmi|educ.*|mmse|moca|height"
+    r"|weight|.*score|(head|mean)?motion|euler.*|.*duration|meanfd|fdmean|[sc]nr"
 )
 REGION_HEADING = r"(region|roi|label|parcel|node|struct(ure)?)(s|name)?"
-#: Headings of a column that may only count the rows.
-COUNTER = r"|x|index|row|no?|nr|unnamed0"
 #: Headings of a column of identifiers, the likeliest first.
 ID_HEADINGS = (
     r"participantid|[lr]haparc.*",
     r"(src)?subj(ect)?(id|name|key)?s?|(sub|patient|person)id|participants?",
     r"id|fileid|ptid|rid|eid|sub|names?",
 )
-#: Names of rows and files that sum up the subjects.
-SUMMARY = re.compile(
-    r"(.*[\W_])?(totals?|mean|average|median|template)([\W_].*|values?)?|.*%.*"
-    r"|grandtotal|sum|count|(min|max)(imum|\W?values?)?|sd|std\W*(d?ev.*)?",
-    re.IGNORECASE,
-)
-QUARTILE = re.compile(r"q[123]|iqr|p(25|50|75)|(1st|3rd)\W*qu.*", re.IGNORECASE)
-#: A word that is evidently a person's ID.
+
+#: The usual forms of a person's ID, in lower case: sub-01, 007, p01, subject1.
 ID_WORD = re.compile(r"sub-.+|[a-z]?\d{2,}|(s|p|sub[a-z]*|pat[a-z]*)\d+")
+#: A BIDS subject, such as sub-01, wherever it stands in a name. It may go on as in sub-A-01.
 BIDS_SUBJECT = re.compile(r"(?<![^-_./ ])sub-[^-_./ ]+(?:-[^-_./ ]*\d(?![^-_./ ]))*", re.IGNORECASE)
 
 
@@ -119,13 +106,22 @@ def simple(text: str) -> str:
 
 
 def words_in(text: str) -> list[str]:
-    """The words of a name, in lower case."""
-    return re.findall(r"[^\W_]+", text.lower())
+    """The words of a heading or name, in lower case. ScanSite_2 has scan, site and 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", text)
+    return re.findall(r"[^\W_]+", spaced.lower())
 
 
 def standard_name(heading: str) -> str:
     """The standard name of a participants' column, or "" if it has none."""
-    return next((n for n, usual in STANDARD.items() if re.fullmatch(usual, simple(heading))), "")
+    for name, usual in STANDARD.items():
+        if re.fullmatch(usual, simple(heading)):
+            return name
+    return ""
+
+
+def is_covariate(heading: str) -> bool:
+    """Whether this is the usual heading of something known about a person."""
+    return bool(standard_name(heading) or re.fullmatch(COVARIATES, simple(heading)))
 
 
 @lru_cache(4096)
@@ -138,27 +134,31 @@ def parse_label(heading: str, measures: bool = True) -> Label:
     >>> parse_label("L_bankssts_thickavg")
     Label(hemisphere='lh', region='bankssts', measure='thickness')
     """
-
-    def peel(text: str, meanings: dict[str, str]) -> tuple[str, str]:
-        words = "|".join(meanings)
-        for form in (
-            rf"(?P<w>{words})[-_. ](?P<rest>.+)",
-            rf"(?P<rest>.+)[-_. ](?P<w>{words})",
-        ):
-            if found := re.fullmatch(form, text, re.IGNORECASE):
-                return meanings[found["w"].lower()], found["rest"]
-        return "", text
-
-    text = re.sub(r"(?i)^(ctx|fs)[-_. ]| ?[(\[][cmµ][ml].*[)\]]$", "", heading)
+    text = re.sub(r"(?i)^(ctx|fs)[-_. ]", "", heading)
+    text = re.sub(r"(?i) ?[(\[][cmµ][ml].*[)\]]$", "", text)  # a unit, such as (mm2)
     text = re.sub(r"(?i) ?\((l|r|left|right)( hemisphere)?\)$", r"_\1", text)
-    side, text = peel(text, SIDES)
-    measure, text = peel(text, MEASURES) if measures else ("", text)
-    side, text = (side, text) if side else peel(text, SIDES)
+
+    side, text = _peel(text, SIDES)
+    measure = ""
+    if measures:
+        measure, text = _peel(text, MEASURES)
+    if not side:  # It may have stood inside the measure, as in thickness_lh_insula.
+        side, text = _peel(text, SIDES)
+
     # The side may touch the name, as in CAT12's lbankssts and rG_cuneus, or in LeftPutamen.
     touching = rf"([lr]|Left|Right)([A-Z].+|unknown|corpuscallosum|{'|'.join(DESIKAN)})"
     if not side and (found := re.fullmatch(touching, text)):
         side, text = SIDES[found[1].lower()], found[2]
-    return Label(side, text.replace("G&S", "G_and_S"), measure)  # FreeSurfer writes both
+    return Label(side, text.replace("G&S", "G_and_S"), measure)  # FreeSurfer writes both.
+
+
+def _peel(text: str, meanings: dict[str, str]) -> tuple[str, str]:
+    """The meaning of a known word at either end of `text`, and the rest of the text."""
+    word = f"(?P<word>{'|'.join(meanings)})"
+    for form in (rf"{word}[-_. ](?P<rest>.+)", rf"(?P<rest>.+)[-_. ]{word}"):
+        if found := re.fullmatch(form, text, re.IGNORECASE):
+            return meanings[found["word"].lower()], found["rest"]
+    return "", text
 
 
 def spellings(name: str) -> set[tuple[str, str]]:
@@ -169,7 +169,7 @@ def spellings(name: str) -> set[tuple[str, str]]:
 
 def may_be_region(name: str) -> bool:
     """False for totals and for the medial wall."""
-    return not NOT_A_REGION.fullmatch(simple(name))
+    return not re.fullmatch(f"{TOTALS}|{NOT_GREY_MATTER}", simple(name))
 
 
 def in_atlas(region: str) -> bool:
@@ -182,16 +182,19 @@ def split_hemisphere(name: str) -> tuple[str, str]:
     word = r"(?<![^-_./ ])(?:hemi-([lr]h?)|(lh|rh|left|right))(?![^-_./ ])"
     if not (found := re.search(word, name, re.IGNORECASE)):
         return "", name
+    side = SIDES[(found[1] or found[2]).lower()]
     before, after = name[: found.start()], name[found.end() :]
-    return SIDES[(found[1] or found[2]).lower()], before + after[1:] if after else before[:-1]
+    rest = before + after[1:] if after else before[:-1]  # One separator goes with the word.
+    return side, rest
 
 
 def measure_in(name: str) -> str:
     """The morphological measure that a file's name mentions, if it mentions just one."""
+    if re.search("(?i)lesion|wmh", name):  # A lesion's volume is not the region's.
+        return ""
     words = rf"(?<![a-z])({'|'.join(MEASURES)})(?![a-z])"
     found = {MEASURES[word] for word in re.findall(words, name.lower())}
-    # A lesion's volume is not the region's, and may well be zero.
-    return found.pop() if len(found) == 1 and not re.search("(?i)lesion|wmh", name) else ""
+    return found.pop() if len(found) == 1 else ""
 
 
 def view_name(word: str) -> str:
@@ -201,43 +204,23 @@ def view_name(word: str) -> str:
 
 def subject_key(identifier: str) -> str:
     """What two files must share to mean one person: ``sub-01`` is ``01``, but ``1`` is not."""
-    return identifier[4 if identifier[:4].lower() == "sub-" else 0 :].rstrip("/")
+    if identifier[:4].lower() == "sub-":
+        identifier = identifier[4:]
+    return identifier.rstrip("/")
 
 
 def column_for(headings: list[str], pattern: str) -> int | None:
     """Position of the first heading whose plain form matches."""
-    return next((c for c, h in enumerate(headings) if re.fullmatch(pattern, simple(h))), None)
+    for column, heading in enumerate(headings):
+        if re.fullmatch(pattern, simple(heading)):
+            return column
+    return None
 
 
 def id_column(headings: list[str], stated: str | None = None) -> int | None:
     """Position of the heading that names a column of identifiers: `stated`, if that is there."""
     patterns = [re.escape(simple(stated)), *ID_HEADINGS] if stated else ID_HEADINGS
-    return next((c for p in patterns if (c := column_for(headings, p)) is not None), None)
-
-
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    """A user's pattern for a heading or for the end of a path: fields in braces, and ``*``.
-
-    Examples
-    --------
-    >>> from cbtlib.data.names import compile_pattern
-    >>> compile_pattern("{subject}_{view}.csv").search("data/NYU_01_fa.csv").groupdict()
-    {'subject': 'NYU_01', 'view': 'fa'}
-    """
-    # IDs and regions often hold the separator themselves, so they take as much as they can.
-    forms = {"subject": r"[^/]*\d|[^/]+", "region": ".+", "hemisphere": f"(?i:{'|'.join(SIDES)})"}
-    regex, last = "", ""
-    for piece in filter(None, re.split(r"(\{[A-Za-z]\w*\}|\*)", pattern.removeprefix("./"))):
-        field = piece[1:-1] if re.fullmatch(r"\{[A-Za-z]\w*\}", piece) else ""
-        field = {"measure": "view", "hemi": "hemisphere"}.get(field, field)
-        if field and last and "hemisphere" not in (field, last):
-            # Touching fields part at a number's edge, or at a capital.
-            regex += r"(?:(?<=\d)(?=\D)|(?<=\D)(?=\d)|(?<=[a-z])(?=[A-Z]))"
-        if not field:
-            regex += "[^/]*?" if piece == "*" else re.escape(piece)
-        elif f"(?P<{field}>" in regex:
-            regex += f"(?P={field})"
-        else:
-            regex += f"(?P<{field}>{forms.get(field, '[^/]+?')})"
-        last = field
-    return re.compile(rf"(?<![^/]){regex}\Z")
+    for pattern in patterns:
+        if (column := column_for(headings, pattern)) is not None:
+            return column
+    return None

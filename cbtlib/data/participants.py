@@ -1,204 +1,194 @@
-"""Who is who: the participants file, its standard columns, and each subject's group."""
+"""Who is who: reading the participants, and finding each subject's row among them."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from cbtlib.data import blocks, checks, names, scans
-from cbtlib.data.readers.cells import MISSING, ascend, grids_of, is_number, to_numbers
-from cbtlib.data.study import listed, repeats
+from cbtlib.data import names, scans
+from cbtlib.data.parts import Part, Record
+from cbtlib.data.questions import Answer, Question
+from cbtlib.data.readers import identifiers
+from cbtlib.data.readers.cells import Grid
+from cbtlib.data.readers.grids import grids_of
+from cbtlib.data.study import counted, listed, repeats
 from cbtlib.options import Options
-
-SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
-ZYGOSITIES = {"mz": "MZ", "monozygotic": "MZ", "identical": "MZ"}
-ZYGOSITIES |= {"dz": "DZ", "dizygotic": "DZ", "fraternal": "DZ"}
-#: The usual spellings in the standard columns that have them.
-SYNONYMS = {"sex": SEXES, "zygosity": ZYGOSITIES}
 
 
 def read_participants(source: Any, options: Options) -> pd.DataFrame:
     """A file or DataFrame as text, indexed by subject ID if it has a column of them."""
-    grids, wanted = grids_of(source), names.simple(options.group_by or "")
-    # Notes may stand above the header, or on a sheet of their own.
-    starts = [grid[top:] for grid in grids for top in range(min(len(grid), 10))]
-    grouped = [grid for grid in starts if wanted and wanted in map(names.simple, grid[0])]
-    identified = [grid for grid in starts if names.id_column(grid[0]) is not None]
-    header, *rows = (grouped + identified + grids)[0]
+    header, *rows = _from_the_header_down(grids_of(source), options)
     table = pd.DataFrame(rows, columns=header, dtype=object)
-    key = names.id_column(header, options.id_column)
-    if key is None and (names.simple(header[0]) == wanted or names.standard_name(header[0])):
+    keys = identifiers.candidates(header, rows, options)
+    if not keys:
         return table
-    counter = re.fullmatch(names.COUNTER, names.simple(header[0])) and ascend(
-        list(table.iloc[:, 0])
-    )
-    if key is None and counter and len(header) > 2 and not names.standard_name(header[1]):
-        key = int(table.iloc[:, 1].is_unique)  # A row counter stands before the IDs.
-    return _by(table, key or 0)
+    # Further along a row, a column with no usual heading holds IDs only if the data have them.
+    leads = keys[0] == 0 or (keys[0] == 1 and identifiers.is_counter_heading(header[0]))
+    is_usual = names.id_column(header, options.id_column) is not None
+    if leads or is_usual or identifiers.is_called_id(header[keys[0]]):
+        return _indexed_by(table, keys[0])
+    return table
 
 
-def _by(table: pd.DataFrame, column: int) -> pd.DataFrame:
+def _from_the_header_down(grids: list[Grid], options: Options) -> Grid:
+    """Notes may stand above the header, or on a sheet of their own."""
+    starts = [grid[top:] for grid in grids for top in range(min(len(grid), 10))]
+    grouping = names.simple(options.group_by or "")
+    with_groups = [grid for grid in starts if grouping and grouping in map(names.simple, grid[0])]
+    with_ids = [grid for grid in starts if names.id_column(grid[0], options.id_column) is not None]
+    return (with_groups + with_ids + grids)[0]
+
+
+def _indexed_by(table: pd.DataFrame, column: int) -> pd.DataFrame:
     return table.set_index(table.iloc[:, column]).drop("", errors="ignore")
 
 
-def match(subjects: list[str], table: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """The participants' rows, under the data's own ID for each person who has data."""
-    person = names.subject_key if options.session == ["none"] else scans.person_key
-    people, owners = set(map(person, subjects)), str(table.index.name)
-    if options.session not in ([], ["none"]):
-        sessions = scans.sessions_in({str(c): list(v) for c, v in table.items()}, len(table))
-        kept = scans.choose(list(table.index), sessions, [*options.session, scans.UNLABELLED])
-        table = table.iloc[list(kept)].set_axis(list(kept.values()))
-    if not people & set(map(person, table.index)):
-        shared = [len(people & set(map(person, cells))) for _, cells in table.items()]
-        best = str(table.columns[np.argmax(shared)])
-        # Plain numbers could match any column by chance, such as a row counter.
-        sure = names.id_column([best]) is not None or not all(map(str.isdecimal, people))
-        if not (max(shared) and sure) or owners == options.id_column:
-            hint = f" The column {best} has some: id_column= (--id-column '{best}')."
-            raise ValueError(
-                f"No subject ID in the data ({listed(subjects, 3)}) is among the participants "
-                f"({listed(table.index, 3)}). IDs are compared as text, so 007 is not 7."
-                f"{hint if max(shared) else ''}"
-            )
-        table = _by(table, int(np.argmax(shared)))
-    # A scan takes its own row if it has one, and otherwise its person's.
-    listed_scans = set(map(names.subject_key, table.index))
-    exact = {names.subject_key(subject): subject for subject in subjects}
-    loose = {person(s): s for s in subjects if names.subject_key(s) not in listed_scans}
-    table = table.rename(lambda i: exact.get(names.subject_key(i)) or loose.get(person(i), i))
-    found = table[table.index.isin(subjects)]
-    if twice := repeats(map(names.subject_key, found.index)):
-        raise ValueError(
-            f"The participants have more than one row for {listed(twice)}. Keep one for each, or "
-            "if the data name sessions too, choose one with session= (--session)."
-        )
-    identified = names.id_column([owners]) is not None and options.session != ["none"]
-    if identified and (again := repeats(found[[owners]].iloc[:, 0])):
-        raise ValueError(f"Found several scans of {listed(again)}. Keep one for each person.")
-    return table[~table.index.duplicated()].drop(columns=table.index.name or owners)
+def has_ids(table: pd.DataFrame) -> bool:
+    """Whether a table from `read_participants` has a column of IDs."""
+    return not isinstance(table.index, pd.RangeIndex)
 
 
-def labels_in(cells: pd.Series, missing: list[str], notes: list[str]) -> pd.Series:
-    """A column of categories, NaN where unknown, with one spelling for each category."""
-    heading = str(cells.name)
-    text = cells.fillna("").str.strip().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    if missing == ["none"]:
-        text = text.mask(text.str.lower().isin(["", "n/a"]))
+def everything_about(
+    subjects: list[str], parts: list[Part], options: Options, record: Record
+) -> pd.DataFrame:
+    """What is known of each subject, as text, from the participants and beside the regions."""
+    beside = _beside_the_regions(subjects, parts)
+    if (table := options.participants) is None:
+        return beside
+    numbered = [str(row + 1) for row in range(len(table))]
+    if not has_ids(table) and subjects == numbered:
+        table = table.set_axis(subjects)
     else:
-        absent = MISSING - {"-"} if (text == "+").any() else MISSING
-        absent = absent | {code.lower() for code in missing}
-        text = text.mask(text.str.lower().isin(absent) | text.str.fullmatch(r"-9{2,}"))
-    if re.search("(?i)geno|allele", heading):  # AA and Aa differ.
-        return text
-    synonyms = SYNONYMS.get(names.standard_name(heading), {})
-    usual: dict[str, str] = {}
-    spelled = {}
-    for label, _ in Counter(text.dropna()).most_common():
-        key = label.casefold().rstrip(".")
-        spelled[label] = usual.setdefault(synonyms.get(key, key), label)
-    if merged := [f"{label} as {same}" for label, same in spelled.items() if label != same]:
-        notes.append(f"in {heading}, read {listed(merged)}")
-    return text.map(spelled).astype(object)
+        table = _matched(subjects, table, options, record)
+
+    def meaning(heading: str) -> str:
+        return names.standard_name(heading) or names.simple(heading)
+
+    given = set(map(meaning, table))
+    further = [heading for heading in beside if meaning(heading) not in given]
+    return pd.concat([table, beside[further]], axis=1)
 
 
-def groups_in(
-    table: pd.DataFrame, group_by: str, missing: list[str], notes: list[str]
-) -> list[str]:
-    """The column `group_by`, with "" for no group."""
-    columns: list[Any] = []
-    for spelling in (str, names.simple, lambda heading: names.standard_name(heading) or heading):
-        columns = columns or [c for c in table if spelling(c) == spelling(group_by)]
-    if len(columns) != 1:
-        raise ValueError(
-            f"Cannot group by {group_by!r}: found {len(columns) or 'no'} such columns among "
-            f"{listed(table, 30) or 'none'}. Groups come from participants= (--participants), or "
-            "from a column beside the regions."
+def _beside_the_regions(subjects: list[str], parts: list[Part]) -> pd.DataFrame:
+    """The tables' other columns. Where two tables disagree, the first one counts."""
+    columns: dict[str, dict[str, str]] = {}
+    for part in reversed(parts):
+        for heading, cells in part.covariates.items():
+            known = {subject: cell for subject, cell in zip(part.ids, cells, strict=True) if cell}
+            columns.setdefault(heading, {}).update(known)
+    return pd.DataFrame(columns, subjects, dtype=object)
+
+
+def _matched(
+    subjects: list[str], table: pd.DataFrame, options: Options, record: Record
+) -> pd.DataFrame:
+    """A row for each subject, which is empty if the participants do not list them."""
+    table, rows = rows_of(subjects, table, options)
+    if options.group_by:
+        for subject in subjects:
+            if subject not in rows:
+                record.left_out.setdefault(subject, "not among the participants")
+    accounted_for = {scans.person_key(subject) for subject in [*subjects, *record.left_out]}
+    unused = table.index.delete(list(set(rows.values()))).unique()
+    if without_data := [name for name in unused if scans.person_key(name) not in accounted_for]:
+        how_many = counted(len(without_data), "row")
+        record.notes.append(
+            f"{how_many} of the participants had no data: {listed(without_data, 5)}"
         )
-    labels = labels_in(table[columns[0]], missing, notes).fillna("").tolist()
-    ids = set(map(names.subject_key, table.index))
-    # Groups such as 1 and 2 may equal some IDs by chance.
-    named = {label for label in labels if names.subject_key(label) in ids}
-    if len(named) > max(2, len(ids) / 2) or not all(len(n) < 3 or n.isalpha() for n in named):
-        raise ValueError(f"{group_by} holds subjects' IDs, which may not become groups' names.")
-    return labels
+    found = table.iloc[list(rows.values())].set_axis(list(rows))
+    return found.drop(columns=table.index.name).reindex(subjects)
 
 
-def standardised(table: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
-    """The table with its standard columns so named, and with numbers as numbers.
+def rows_of(
+    subjects: list[str], table: pd.DataFrame, options: Options
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The participants, indexed by the column that holds the data's IDs, and each subject's row."""
+    first_heading = table.index.name
+    table = _of_wanted_session(table, options)
+    found = _rows_by_id(subjects, list(table.index), options) if has_ids(table) else {}
+    if not found:
+        table = _indexed_by(table, _column_with_ids(subjects, table, options))
+        found = _rows_by_id(subjects, list(table.index), options)
+    if twice := [subject for subject, rows in found.items() if len(rows) > 1]:
+        raise _several_rows(twice, table, options)
+    rows = {subject: found[subject][0] for subject in found}
 
-    Its ``attrs["unread"]`` says, for a column that has them, why some cells were made unknown.
-    """
-    table = table.loc[:, ~table.columns.duplicated() & (table.columns != "")]
-    site = blocks.heading_of(blocks.SITE, table, options, notes)
-    family = blocks.heading_of(blocks.FAMILY, table, options, notes)
-    columns: dict[str, pd.Series] = {}
-    unread: dict[str, str] = {}
-    for heading in table:
-        role = {site: "site", family: "family"}.get(heading)
-        name = _name_for(heading, role, taken=[*table, *columns])
-        if role:
-            columns[role] = labels_in(table[heading], options.missing, notes)
-            columns[name] = columns[role]
-            continue
-        columns[name], why = _typed(table[heading], name, options, notes)
-        if why:
-            unread[name] = f"{name} counts as unknown {why}"
-    notes += list(unread.values())[:5]
-    people = pd.DataFrame(columns, table.index)
-    people = people[[name for name in people if name in unread or people[name].notna().any()]]
-    people.attrs = {"unread": unread} if unread else {}
-    return people
-
-
-def _name_for(heading: str, role: str | None, taken: list[str]) -> str:
-    """What a column is called in the study. `role` is "site" or "family" if it was chosen so."""
-    standard = names.standard_name(heading)
-    if standard in ("site", "family") and standard != role:
-        # The analyses would take a column of that very name for the sites or the families.
-        return f"{heading}_label" if heading == standard else heading
-    if standard and (standard == role or standard not in taken):
-        return standard
-    return heading
+    # The data may be matched by a column of scans, while the first column names the person.
+    names_people = first_heading is not None and names.id_column([first_heading]) is not None
+    if names_people and not options.ids_are_people:
+        people = table[[first_heading]].iloc[list(rows.values()), 0]
+        if again := repeats(people):
+            raise Question(
+                f"Found several scans of {listed(again)}. Keep one for each person.",
+                [Answer("each scan should count as a person", {"session": "none"})],
+            )
+    return table, rows
 
 
-def _typed(cells: pd.Series, name: str, options: Options, notes: list[str]) -> tuple[Any, str]:
-    """One column as labels, truth values or numbers, and why any of its cells became unknown."""
-    text = labels_in(cells, options.missing, notes if name in names.STANDARD else [])
-    if name in SYNONYMS:
-        return text.map(lambda label: SYNONYMS[name].get(str(label).lower(), label)), ""
-    known = text.dropna().unique()
-    if name in ("age", "head_size"):
-        return _numbers(cells, text, name, options)
-    if name in names.STANDARD or any(re.match(r"0\d", label) for label in known):
-        return text, ""
-    if set(text) <= {"True", "False"}:
-        return text == "True", ""
-    if all(map(is_number, known)):
-        return _numbers(cells, text, name, options)
-    return cells.where(text.notna()), ""
+def _scans_in(table: pd.DataFrame, options: Options) -> list[scans.Scan]:
+    columns = {str(heading): list(cells) for heading, cells in table.items()}
+    return scans.scans_of(list(table.index), columns, options, may_ask=False)
 
 
-def _numbers(cells: pd.Series, text: pd.Series, name: str, options: Options) -> tuple[Any, str]:
-    """A column of numbers, with commas and codes read as among regional values."""
-    numeric = text.fillna("").map(is_number).astype(bool)
-    written = [[cell.strip()] for cell in cells.where(numeric, "")]
-    try:
-        numbers = to_numbers(written, name, options, large=name == "head_size")[0][:, 0]
-    except ValueError:
-        why = "since its commas or points can be read in two ways: give --decimal point or comma"
-        return pd.Series(np.nan, cells.index), why
-    unknown = ~np.isfinite(numbers)
-    if options.missing != ["none"]:
-        unknown |= checks.codes_in_column(numbers)
-    if name == "age":
-        unknown |= numbers < 0
-    elif name == "head_size":
-        unknown |= numbers <= 0
-    column = pd.Series(numbers, cells.index).mask(unknown)
-    if odd := list(text[unknown & text.notna()].unique()):
-        return column, f"where it is given as {listed(odd, 5)}"
-    is_whole = ((column % 1 == 0) & (column.abs() < 1e15)).all()
-    return column.astype(int) if is_whole and name not in names.STANDARD else column, ""
+def _of_wanted_session(table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """The rows of the wanted session. A row that names no session fits any."""
+    if not options.wanted_sessions or not has_ids(table):
+        return table
+    wanted = [*options.wanted_sessions, scans.UNLABELLED]
+    kept = scans.choose(list(table.index), _scans_in(table, options), wanted, options)
+    return table.iloc[list(kept)].set_axis(pd.Index(list(kept.values()), name=table.index.name))
+
+
+def _rows_by_id(subjects: list[str], ids: list[str], options: Options) -> dict[str, list[int]]:
+    """The rows of each subject who has any. A scan takes its own row, or else its person's."""
+    by_id = defaultdict(list)
+    for row, identifier in enumerate(ids):
+        by_id[names.subject_key(identifier)].append(row)
+    found = {subject: by_id.get(names.subject_key(subject), []) for subject in subjects}
+    unlisted = [subject for subject, rows in found.items() if not rows]
+    if unlisted and not options.ids_are_people:
+        by_person = defaultdict(list)
+        for row, identifier in enumerate(ids):
+            by_person[scans.person_key(identifier)].append(row)
+        for subject in unlisted:
+            stem = re.sub(r"(?<=\d)[-_. ][A-Za-z]\w*$", "", subject)  # P01 in P01_t1
+            rows = by_person.get(scans.person_key(subject)) or by_id.get(names.subject_key(stem))
+            found[subject] = rows or []
+    return {subject: rows for subject, rows in found.items() if rows}
+
+
+def _column_with_ids(subjects: list[str], table: pd.DataFrame, options: Options) -> int:
+    """Another column that holds the data's IDs, as FILE_ID does in ABIDE's table."""
+    counts = [len(_rows_by_id(subjects, list(cells), options)) for _, cells in table.items()]
+    best = counts.index(max(counts))
+    heading = str(table.columns[best])
+    # Plain numbers could match any column by chance, such as a score.
+    are_numbers = all(names.subject_key(subject).isdecimal() for subject in subjects)
+    is_sure = names.id_column([heading]) is not None or identifiers.is_called_id(heading)
+    is_stated = options.id_column is not None and table.index.name == options.id_column
+    if counts[best] and (is_sure or not are_numbers) and not is_stated:
+        return best
+
+    answers = []
+    if counts[best] > len(subjects) / 2 and not is_stated:
+        answers.append(Answer(f"{heading} holds the IDs", {"id_column": heading}))
+    if not has_ids(table):
+        cause = "The participants have no column of IDs. Add one headed participant_id."
+    else:
+        cause = (
+            f"No subject ID in the data ({listed(subjects, 3)}) is among the participants "
+            f"({listed(table.index, 3)}). IDs are compared as text, so 007 is not 7."
+        )
+    raise Question(cause, answers)
+
+
+def _several_rows(subjects: list[str], table: pd.DataFrame, options: Options) -> Question:
+    found = _scans_in(table, options)
+    sessions = [scan.session for scan in found]
+    n_people = len({scan.person for scan in found})
+    return Question(
+        f"The participants have more than one row for {listed(map(names.subject_key, subjects))}. "
+        "Keep one for each.",
+        scans.session_answers(sessions, n_people, options) if any(sessions) else [],
+    )

@@ -8,9 +8,11 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from cbtlib.data.study import Study, counted
+from cbtlib.options import Options
 
 #: How many questions in a row one piece of advice may have to answer.
 MOST_QUESTIONS = 4
@@ -34,16 +36,21 @@ class Question(ValueError):
 Attempt = Callable[[dict[str, str]], Study]  #: loads the sources again, with further options
 
 
+def adding_missing(options: Options, *codes: str) -> dict[str, str]:
+    """The option that adds these codes to those that the user has already given."""
+    return {"missing": ",".join([*(options.missing or []), *codes])}
+
+
 def with_advice(question: Question, attempt: Attempt) -> ValueError:
     """The error to show: the cause, and each answer that was tried and worked."""
     lines, failures = [], []
     for answer in question.answers:
         try:
-            options, study = _follow(answer.options, attempt, MOST_QUESTIONS)
+            (meaning, options), study = _follow(answer, attempt, MOST_QUESTIONS)
         except ValueError as failure:
             failures.append(f"If {answer.meaning}, there is another fault. {failure}")
             continue
-        lines.append(f"  If {answer.meaning} ({_outcome(study)}):")
+        lines.append(f"  If {meaning} ({_outcome(study)}):")
         lines.append(f"    {as_flags(options)}")
         lines.append(f"    in Python: {_as_keywords(options)}")
     if not lines:
@@ -51,17 +58,18 @@ def with_advice(question: Question, attempt: Attempt) -> ValueError:
     return ValueError("\n".join([f"{question} Add the options that fit:", *lines]))
 
 
-def _follow(options: dict[str, str], attempt: Attempt, depth: int) -> tuple[dict[str, str], Study]:
-    """Load with these options. If that raises a further question, add its first working answer."""
+def _follow(answer: Answer, attempt: Attempt, depth: int) -> tuple[Answer, Study]:
+    """Load as the answer says. If that raises a further question, add its first working answer."""
     try:
-        return options, attempt(options)
-    except Question as further:
-        answers = further.answers if depth > 1 else []
-        for answer in answers:
-            try:
-                return _follow(options | answer.options, attempt, depth - 1)
-            except ValueError:
-                continue
+        return answer, attempt(answer.options)
+    except Question as question:
+        for further in question.answers if depth > 1 else []:
+            if any(name in answer.options for name in further.options if name != "missing"):
+                continue  # It would take back the answer that is being tried.
+            meaning = f"{answer.meaning}, and {further.meaning}"
+            both = Answer(meaning, answer.options | further.options)
+            with suppress(ValueError):
+                return _follow(both, attempt, depth - 1)
         raise
 
 
@@ -71,8 +79,8 @@ def _outcome(study: Study) -> str:
     if len(set(study.groups)) > 1:
         counts[0] += f" in {len(set(study.groups))} groups"
     counts += [counted(len(study.regions), "region"), counted(len(study.views), "view")]
-    if study.left_out:
-        counts.append(f"{len(study.left_out)} left out")
+    if unused := len(study.left_out) + len(study.set_aside):
+        counts.append(f"{unused:,} left out")
     return ", ".join(counts)
 
 

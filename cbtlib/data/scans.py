@@ -1,130 +1,321 @@
-"""Repeated scans: whose each one is, and which one stands for the person."""
+"""Repeated scans: whose each one is, and which one stands for the person.
+
+Two rows are known to be one person if they have the same BIDS label, or the same ID beside a
+column of sessions. IDs that form a grid of stems and endings may be too, so there we ask.
+"""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from cbtlib.data import names
-from cbtlib.data.parts import Part
+from cbtlib.data.parts import Part, Record
+from cbtlib.data.questions import Answer, Question
 from cbtlib.data.study import listed
+from cbtlib.options import Options
+
+Pair = tuple[str, str]  #: an ID's stem and ending, or its person and session
 
 #: The session of a scan that names none, beside others that do.
 UNLABELLED = "unlabelled"
-# Without a digit or "sub-" before it, an ending such as m01 is itself the person's number.
-LABELLED = re.compile(rf"(sub-.+?|.*?\d.*?)[-_./ ]((?:[-_./ ]?(?:{names.SESSION.pattern}))+)", re.I)
-#: Forms that are evidence of scans only if people recur in them: P01_2, P01b, ann_t1, t1_P01.
-DOUBTFUL = [
-    r"(?P<person>.*\d)(?:[-_.]| ?\(|(?=[a-z]))(?P<session>\d\d?|[a-z])\)?",
-    rf"(?P<person>.+?)(?:[-_. ]|(?<=\d)(?=\D))(?P<session>{names.SESSION.pattern})",
-    rf"(?P<session>{names.SESSION.pattern})[-_. ](?P<person>.+)",
-]
+OTHER_SCAN = "not the chosen scan of its person"
+#: An ID that ends in a BIDS session or run, or in a date.
+LABELLED = re.compile(
+    r"(.+?)[-_./ ]((?:ses|run)-.+)|(.*?\d.*?)[-_./ ]((?:19|20)\d\d-?[01]\d-?[0-3]\d)"
+)
+#: Where an ID may part into a stem and an ending: after its first number, or its last separator.
+WHOLE_WORD_FORMS = (r"(.*?\d)[-_. ]+\(?(.+?)\)?", r"(.+)[-_. ](.+)")
+FORMS = (*WHOLE_WORD_FORMS, r"(.*\d)([A-Za-z]+\d{0,2})")
+#: Labels that say that a scan came first, whatever their place in the alphabet.
+EARLY = re.compile(rf"(?i)pre|before|base|^(bl|sc|test|{UNLABELLED})$")
+VISIT = re.compile(r"(?i)(t|tp|v|ses|session|visit|time|scan|wave)\d+|pre|before|base(line)?|bl")
 
 
-def split_scan(identifier: str) -> tuple[str, str]:
-    """The person and the session that an ID names. FreeSurfer's ``A_t1.long.A`` is A at t1.
+class Scan(NamedTuple):
+    """One row's person and session."""
+
+    person: str
+    session: str
+    is_known: bool = True  #: False if only a grid of IDs suggests that the row is this person's
+
+
+def split_scan(identifier: str) -> Pair:
+    """The person and the session that an ID is known to name. ``A_t1.long.A`` is A at t1.
 
     Examples
     --------
     >>> from cbtlib.data.scans import split_scan
-    >>> split_scan("sub-01_ses-2"), split_scan("NYU_0050952")
-    (('sub-01', 'ses-2'), ('NYU_0050952', ''))
+    >>> split_scan("sub-01_acq-mprage"), split_scan("NYU_0050952")
+    (('sub-01', 'acq-mprage'), ('NYU_0050952', ''))
     """
     scan, _, base = identifier.rstrip("/").partition(".long.")
+    if found := names.BIDS_SUBJECT.search(scan):
+        person, session = scan[: found.end()], scan[found.end() :].strip("-_./ ")
+        if session or not base:
+            return person, session
     if found := LABELLED.fullmatch(scan):
-        return found[1], found[2]
-    return (base, scan.removeprefix(base).strip("-_.")) if base else (identifier, "")
+        return found[1] or found[3], found[2] or found[4]
+    if base:
+        return base, scan.removeprefix(base).strip("-_.")
+    return identifier, ""
 
 
 def person_key(identifier: str) -> str:
-    """What all scans of one person share."""
+    """What all scans of one person are known to share."""
     return names.subject_key(split_scan(identifier)[0])
 
 
-def _split_all(ids: list[str]) -> list[tuple[str, str]]:
-    """Each ID's person and session, with what the other IDs show."""
+def as_grid(ids: Sequence[str], forms: Sequence[str] = FORMS) -> list[Pair] | None:
+    """The IDs' stems and endings, if both recur, as in P01_on, P01_off, P02_on; else None."""
+    for form in forms:
+        pairs = _split_by(form, ids)
+        stems = Counter(stem for stem, _ in pairs)
+        endings = Counter(ending for _, ending in pairs)
+        in_grid = [pair for pair in pairs if stems[pair[0]] > 1 and endings[pair[1]] > 1]
+        # Among many endings, a few such IDs are chance.
+        if in_grid and (len(endings) < 10 or len(in_grid) > len(pairs) / 2):
+            return pairs
+    return None
+
+
+def _split_by(form: str, ids: Sequence[str]) -> list[Pair]:
+    matches = map(re.compile(form).fullmatch, ids)
+    return [(m[1], m[2]) if m else (whole, "") for m, whole in zip(matches, ids, strict=True)]
+
+
+def _numbered_within_sites(pairs: list[Pair]) -> bool:
+    """Whether the IDs are like NYU_01, site2_1 or 12_004: a few sites, each counting its people."""
+    stems, endings = ({pair[side] for pair in pairs} for side in (0, 1))
+    are_counts = all(re.fullmatch(r"(?!(19|20)\d\d$)\d+", ending) for ending in endings)
+    if not are_counts or len(endings) <= len(stems) or any(map(VISIT.fullmatch, stems)):
+        return False
+    are_words = all(re.fullmatch(r"(?i)\D+|(site|cent(re|er)|group)\d+", stem) for stem in stems)
+    return are_words or min(map(len, endings)) > 2
+
+
+@lru_cache(2)  # Each view of a study has the same IDs.
+def _scans_in_ids(ids: tuple[str, ...], wanted: tuple[str, ...], may_ask: bool) -> list[Scan]:
+    """Each ID's person and session: as far as is known, and then by any grid of the people."""
     # A longitudinal run also tells whose scan it started from, whatever that scan is called.
-    told = {i.partition(".long.")[0]: split_scan(i) for i in ids if ".long." in i}
-    split = [told.get(i) or split_scan(i) for i in ids]
-    for form in DOUBTFUL:
-        found = map(re.compile(form, re.IGNORECASE).fullmatch, ids)
-        other = [(m["person"], m["session"]) if m else s for m, s in zip(found, split, strict=True)]
-        people, labels = ({pair[k] for pair in other} - {""} for k in (0, 1))
-        # A few labels on many people are scans, whereas Site1_1 to Site1_20 are people.
-        if len(people) < len({person for person, _ in split}) and len(labels) <= min(
-            len(people), 9
-        ):
-            split = other
-    return split
+    origins = {i.partition(".long.")[0]: split_scan(i) for i in ids if ".long." in i}
+    known = [origins.get(identifier) or split_scan(identifier) for identifier in ids]
+    people = list(dict.fromkeys(person for person, _ in known if "sub-" not in person))
+    pairs = _split_as_wanted(people, wanted)
+    if pairs is None and (may_ask or "first" in wanted):
+        pairs = _doubtful_grid(people)
+    further = dict(zip(people, pairs, strict=True)) if pairs else {}
+    scans = []
+    for person, session in known:
+        stem, ending = further.get(person, (person, ""))
+        scans.append(Scan(stem, _joined(ending, session), is_known=not ending))
+    return scans
 
 
-def choose(ids: list[str], sessions: list[str], wanted: list[str]) -> dict[int, str]:
-    """The positions of the scans to keep, one for each person, with the ID that each then has."""
-    split, scans = _split_all(ids), defaultdict[str, dict[int, str]](dict)
-    for row, (person, label) in enumerate(split):
-        scans[names.subject_key(person)][row] = label or sessions[row] or UNLABELLED
-    labels = Counter(label for found in scans.values() for label in found.values())
-    wanted = wanted if set(labels) != {UNLABELLED} else []
+def _joined(*labels: str) -> str:
+    return "_".join(dict.fromkeys(label for label in labels if label))
+
+
+def _split_as_wanted(ids: list[str], wanted: tuple[str, ...]) -> list[Pair] | None:
+    """The split of the IDs that finds a session which the user has named, before or after."""
+    labels = {label.lower() for label in wanted}
+    if not labels - {"first", UNLABELLED}:
+        return None
+    grid = as_grid(ids)
+    for pairs in [grid] if grid else [_split_by(form, ids) for form in FORMS]:
+        if any(ending.lower() in labels for _, ending in pairs):
+            return pairs
+        if any(stem.lower() in labels and ending for stem, ending in pairs):
+            return _swapped(pairs)
+    return None
+
+
+def _doubtful_grid(ids: list[str]) -> list[Pair] | None:
+    pairs = as_grid(ids)
+    if pairs is None or _numbered_within_sites(pairs):
+        return None
+    stems = {stem for stem, _ in pairs}
+    ends_in_the_person = all(names.ID_WORD.fullmatch(ending.lower()) for _, ending in pairs)
+    starts_with_a_person = any(names.ID_WORD.fullmatch(stem.lower()) for stem in stems)
+    if any(map(VISIT.fullmatch, stems)) or (ends_in_the_person and not starts_with_a_person):
+        return _swapped(pairs)
+    return pairs
+
+
+def _swapped(pairs: list[Pair]) -> list[Pair]:
+    """For IDs that begin with their session, such as t1_P01."""
+    return [(ending, stem) if ending else (stem, "") for stem, ending in pairs]
+
+
+def scans_of(
+    ids: list[str], columns: dict[str, list[str]], options: Options, may_ask: bool = True
+) -> list[Scan]:
+    """Each row's person and session, from its ID and from any of the `columns` that holds sessions.
+
+    Without `may_ask`, a grid of IDs is split only if the user names one of its sessions.
+    """
+    cells = _column_of_sessions(columns, options.wanted_sessions) or [""] * len(ids)
+    if options.ids_are_people:
+        return list(map(Scan, ids, cells))
+    if len(set(ids)) < len(ids) and len(set(cells)) > 1:  # The column tells the scans apart.
+        in_ids = [Scan(*split_scan(identifier)) for identifier in ids]
+    else:
+        in_ids = _scans_in_ids(tuple(ids), tuple(options.wanted_sessions), may_ask)
+    return [
+        scan._replace(session=_joined(scan.session, cell)) if cell else scan
+        for scan, cell in zip(in_ids, cells, strict=True)
+    ]
+
+
+def _column_of_sessions(columns: dict[str, list[str]], wanted: list[str]) -> list[str]:
+    """Of several such columns, as ADNI has, the first that holds a wanted session."""
+    found = [cells for name, cells in columns.items() if names.standard_name(name) == "session"]
+    holding = [cells for cells in found if set(wanted).intersection(cells)]
+    return next(iter(holding + found), [])
+
+
+def choose(
+    ids: list[str], scans: list[Scan], wanted: list[str], options: Options
+) -> dict[int, str]:
+    """The rows to keep, one for each person who has a wanted session, with their new IDs."""
+    if not any(scan.session for scan in scans):
+        return dict(enumerate(ids))
+    by_person: dict[str, dict[int, str]] = defaultdict(dict)
+    for row, (person, session, _) in enumerate(scans):
+        by_person[names.subject_key(person)][row] = session or UNLABELLED
+
     kept = {}
-    for found in scans.values():
-        first = min(found.values(), key=_in_order)
-        asked = (_words(first if label == "first" else label) for label in wanted)
-        matches = ([r for r in found if words <= _words(found[r])] for words in asked)
-        rows = next(filter(None, matches), []) if wanted else list(found)
-        if len({found[row] for row in rows}) > 1:
-            person, ending = max(split[row] for row in rows)
-            common = [label for label, n in labels.items() if n > len(scans) / 2]
-            usual = min({*common} - {UNLABELLED}, key=_in_order, default="first")
-            raise ValueError(
-                f"Found several sessions of {person} ({listed(sorted(labels))}), and a person may "
-                f"count only once. Choose one: session= (--session '{usual}')."
-                + (" If these are different people, give --session none." if ending else "")
-            )
-        for row in [row for row in rows if ".long." in ids[row]] or rows:
-            renamed = wanted or len(found) > 1 or ".long." in ids[row]
-            kept[row] = split[row][0] if renamed else ids[row]
+    for sessions in by_person.values():
+        rows = _wanted_rows(sessions, wanted) if wanted else list(sessions)
+        if len({sessions[row] for row in rows}) > 1:
+            raise _which_session(rows, ids, scans, len(by_person), options)
+        longitudinal = [row for row in rows if ".long." in ids[row]]
+        for row in longitudinal or rows:
+            kept[row] = scans[row].person if wanted or longitudinal else ids[row]
     if not kept:
-        raise ValueError(f"There is no session {listed(wanted)}; found {listed(sorted(labels))}.")
+        found = sorted({scan.session or UNLABELLED for scan in scans})
+        raise ValueError(f"There is no session {listed(wanted)}; found {listed(found)}.")
     return kept
+
+
+def _wanted_rows(sessions: dict[int, str], wanted: list[str]) -> list[int]:
+    """One person's rows for the first of the wanted sessions that they have."""
+    for label in wanted:
+        if label == "first":
+            label = min(sessions.values(), key=_in_order)
+        exact = [row for row, session in sessions.items() if session == label]
+        within = [row for row, session in sessions.items() if _words(label) <= _words(session)]
+        if exact or within:
+            return exact or within
+    return []
 
 
 def _in_order(label: str) -> tuple[bool, str]:
     """So that labels sort by their numbers, after any that says that it came first."""
-    early = re.search(rf"(?i)pre|before|base|^(bl|sc|test|{UNLABELLED})$", label)
-    return not early, re.sub(r"\d+", lambda number: number[0].zfill(9), label)
+    padded = re.sub(r"\d+", lambda number: number[0].zfill(9), label)
+    return not EARLY.search(label), padded
 
 
-def _words(label: str) -> set[str]:
+@lru_cache(1024)
+def _words(label: str) -> frozenset[str]:
     """So that 1 chooses ses-01, and also ses-01_run-2."""
-    return {re.sub(r"^(ses-)?0*(?=.)", "", word) for word in re.split("[_/]", label.lower())}
+    words = re.split("[_/]", label.lower())
+    return frozenset(re.sub(r"^(ses-|acq-)?0*(?=.)", "", word) for word in words)
 
 
-def sessions_in(columns: dict[str, list[str]], n_rows: int) -> list[str]:
-    """The cells of the column of sessions, empty if there is none."""
-    found = (cells for name, cells in columns.items() if names.standard_name(name) == "session")
-    return next(found, [""] * n_rows)
+def session_answers(sessions: list[str], n_people: int, options: Options) -> list[Answer]:
+    """The sessions that most people have, the earliest first; or else each person's first."""
+    counts = Counter(session or UNLABELLED for session in sessions)
+    common = [label for label, count in counts.items() if count > n_people / 2]
+    common.sort(key=lambda label: (label == UNLABELLED, _in_order(label)))
+    stated = "none," if options.ids_are_people else ""
+    answers = [Answer(f"you want {label}", {"session": stated + label}) for label in common[:3]]
+    if max(counts.values()) < n_people:
+        answers.append(Answer("you want each person's first", {"session": stated + "first"}))
+    return answers
 
 
-def one_scan_each(parts: list[Part], wanted: list[str]) -> list[Part]:
-    """The parts with one scan of each person. Those who lack the wanted session are left out."""
-    if wanted == ["none"]:
-        return parts
-    chosen, labelled = [], False
-    for view in dict.fromkeys((part.view, part.hemisphere) for part in parts):
-        alike = [part for part in parts if (part.view, part.hemisphere) == view]
+def _which_session(
+    rows: list[int], ids: list[str], scans: list[Scan], n_people: int, options: Options
+) -> Question:
+    sessions = [scan.session for scan in scans]
+    labels = sorted({session or UNLABELLED for session in sessions})
+    answers = session_answers(sessions, n_people, options)
+    own_ids = list(dict.fromkeys(ids[row] for row in rows))
+    is_known = all(scans[row].is_known for row in rows)
+    if is_known:
+        cause = f"Found several sessions of {scans[rows[0]].person} ({listed(labels)})"
+    else:
+        cause = f"{listed(own_ids, 3)} may be several sessions of one person ({listed(labels)})"
+    if len(own_ids) > 1:
+        people = Answer("these are different people", {"session": "none"})
+        # Studies seldom have more sessions than people, or as many as ten.
+        is_likelier = not is_known and len(labels) > min(max(n_people, 3), 9)
+        answers.insert(0 if is_likelier else len(answers), people)
+    return Question(f"{cause}, and a person may count only once.", answers)
+
+
+def one_scan_each(parts: list[Part], options: Options, record: Record) -> list[Part]:
+    """The parts with one scan of each person. Every other scan goes on the record."""
+    by_view = defaultdict(list)
+    for part in parts:
+        by_view[part.view, part.hemisphere].append(part)
+    chosen, has_sessions = [], False
+    for alike in by_view.values():
         ids = [subject for part in alike for subject in part.ids]
-        sessions = [s for part in alike for s in sessions_in(part.covariates, len(part.values))]
-        kept, first, split = choose(ids, sessions, wanted), 0, _split_all(ids) if wanted else []
-        labelled |= any(sessions) or any(label for _, label in split)
-        present = set(map(person_key, kept.values()))
-        absent = {
-            p: f"no session {listed(wanted)}" for p, _ in split if person_key(p) not in present
-        }
-        for part in alike:
-            if rows := {r: kept[first + r] for r in range(len(part.values)) if first + r in kept}:
-                chosen.append(part.take(rows, absent))
-            first += len(part.values)
-    if wanted and not labelled:
+        scans = scans_of(ids, _session_columns(alike), options)
+        has_sessions |= any(scan.session for scan in scans)
+        kept = choose(ids, scans, options.wanted_sessions, options)
+        _record_the_others(ids, scans, kept, options, record)
+        chosen += _with_rows(alike, kept)
+
+    about_people = [] if options.participants is None else list(options.participants)
+    has_sessions |= "session" in map(names.standard_name, about_people)
+    if options.wanted_sessions and not has_sessions:
         raise ValueError(
-            "The data name no sessions, in their IDs or in a column. If the files' names do, say "
-            "where with paths=, as in --paths '{subject}_{session}.csv'."
+            "The data name no sessions, in their IDs or in a column. If the files' names do, "
+            "paths= (--paths) says where, with the field {session}."
         )
     return chosen
+
+
+def _session_columns(parts: list[Part]) -> dict[str, list[str]]:
+    """The columns of sessions, down all the parts."""
+    headings = dict.fromkeys(heading for part in parts for heading in part.covariates)
+    return {
+        heading: [cell for p in parts for cell in p.covariates.get(heading, [""] * len(p.values))]
+        for heading in headings
+        if names.standard_name(heading) == "session"
+    }
+
+
+def _with_rows(parts: list[Part], kept: dict[int, str]) -> list[Part]:
+    """The parts with only the kept rows, which are numbered down all of them."""
+    chosen, first = [], 0
+    for part in parts:
+        rows = {row: kept[first + row] for row in range(len(part.values)) if first + row in kept}
+        if rows:
+            chosen.append(part.take(rows))
+        first += len(part.values)
+    return chosen
+
+
+def _record_the_others(
+    ids: list[str], scans: list[Scan], kept: dict[int, str], options: Options, record: Record
+) -> None:
+    if len(kept) == len(ids):
+        return
+    counted = {names.subject_key(scans[row].person) for row in kept}
+    for row, (person, session, is_known) in enumerate(scans):
+        if row in kept:
+            continue
+        if names.subject_key(person) not in counted:
+            counted.add(names.subject_key(person))
+            record.left_out[person] = f"no session {listed(options.wanted_sessions)}"
+        elif not is_known:
+            # Only the user's word makes this ID that person, so it is shown as one left out.
+            record.left_out[ids[row]] = OTHER_SCAN
+        else:
+            name = ids[row] if ids[row] != person else f"{person} ({session or UNLABELLED})"
+            record.set_aside[name] = OTHER_SCAN

@@ -1,6 +1,6 @@
 """A cohort's networks, with the names of everything in them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +14,9 @@ from cbtlib.data.morphology import morphological_networks
 
 #: The fields, besides the networks and their IDs, that have an entry for each subject.
 PER_SUBJECT = ("groups", "subtypes", "outliers", "participants", "regional_values")
+SIDE_PHRASES = {"lh": ", left hemisphere", "rh": ", right hemisphere", "both": ", whole brain"}
+#: How many reasons for leaving subjects out a summary shows.
+MOST_REASONS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +53,8 @@ class Study:
     coordinates: Array | None = None  #: (regions, 3), in millimetres
     #: The choices that change what a weight means, for programs: {"negative": "zero", ...}.
     treatments: dict[str, Any] = field(default_factory=dict)
+    #: Rows and files that are no further subject, such as a row of means or a second scan → why.
+    set_aside: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not len(self.participants):
@@ -109,51 +114,71 @@ class Study:
 
     def summary(self) -> str:
         """What was understood: the groups and their balance, who was left out, each choice."""
-        side = {"lh": ", left hemisphere", "rh": ", right hemisphere", "both": ", whole brain"}.get(
-            self.hemisphere, ""
-        )
-        sizes = ", ".join(f"{group}: {n}" for group, n in sorted(Counter(self.groups).items()))
+        sizes = [f"{group}: {size}" for group, size in sorted(Counter(self.groups).items())]
         lines = [
-            f"{self.name}{side}",
-            f"  subjects  {len(self.subjects)} ({sizes})",
+            f"{self.name}{SIDE_PHRASES.get(self.hemisphere, '')}",
+            f"  subjects  {len(self.subjects)} ({listed(sizes, 30)})",
             f"  regions   {len(self.regions)} ({self.regions[0]} ... {self.regions[-1]})",
             f"  views     {len(self.views)} ({', '.join(self.views)})",
             f"  kind      {self.kind}",
-            *(f"  {name:<9} {text}" for name, text in self.balance().items()),
-            f"  left out  {len(self.left_out) or 'nobody'}",
         ]
-        for reason in dict.fromkeys(self.left_out.values()):
-            names = [subject for subject, why in self.left_out.items() if why == reason]
-            lines.append(f"    {', '.join(names)}: {reason}")
+        lines += [f"  {name:<9} {text}" for name, text in self.balance().items()]
+        lines += self._left_out_lines()
         lines += [f"  choice    {choice}" for choice in self.choices]
-        return "\n".join([*lines, *(f"  note      {note}" for note in self.notes)])
+        lines += [f"  note      {note}" for note in self.notes]
+        return "\n".join(lines)
+
+    def _left_out_lines(self) -> list[str]:
+        """Everything that was found and not kept, with a line for each of the commonest reasons."""
+        unused = [*self.left_out.items(), *self.set_aside.items()]
+        if not unused:
+            return ["  left out  nobody"]
+        by_reason = defaultdict(list)
+        for name, reason in unused:
+            by_reason[reason].append(name)
+        reasons = sorted(by_reason, key=lambda reason: -len(by_reason[reason]))
+        lines = [f"  left out  {len(unused)} of the {len(self.subjects) + len(unused)} found"]
+        lines += [f"    {listed(by_reason[reason])}: {reason}" for reason in reasons[:MOST_REASONS]]
+        if others := sum(len(by_reason[reason]) for reason in reasons[MOST_REASONS:]):
+            lines.append(f"    {others} more, for the reasons in the study's left_out")
+        return lines
 
     def balance(self) -> dict[str, str]:
         """How the groups differ in site, age, sex and head size, in words that name nobody.
 
         It is empty unless there are two to eight groups, each of at least three subjects.
         """
-        sizes, found = Counter(self.groups), {}
+        sizes = Counter(self.groups)
         if not 1 < len(sizes) <= 8 or min(sizes.values()) < 3:
             return {}
-        for name in ("site", "age", "sex", "head_size"):
-            if name not in self.participants or self.participants[name].nunique() < 2:
-                continue
-            column = self.participants[name]
-            by_group = column.groupby(np.asarray(self.groups))
-            if name in ("age", "head_size"):
-                shown = "{:,.0f}" if column.median() > 1000 else "{:.3g}"
-                known = [(group, x) for group, x in by_group if x.count() > 2]
-                cells = [
-                    f"{g}: {shown.format(x.mean())} (SD {shown.format(x.std())})" for g, x in known
-                ]
-            else:
-                shares = by_group.value_counts(normalize=True).unstack(fill_value=0)
-                most = (shares.max() - shares.min()).round(9).idxmax()
-                cells = [f"{group}: {share:.0%} {most}" for group, share in shares[most].items()]
-                cells += [f"the widest gap among {shares.shape[1]}"] * (shares.shape[1] > 2)
-            found[name.replace("_", " ")] = "; ".join(cells)
+        describers = {"site": _shares, "age": _means, "sex": _shares, "head_size": _means}
+        found = {}
+        for name, describe in describers.items():
+            if name in self.participants and self.participants[name].nunique() > 1:
+                cells = describe(self.participants[name], np.asarray(self.groups))
+                found[name.replace("_", " ")] = "; ".join(cells)
         return found
+
+
+def _means(column: pd.Series, groups: Array) -> list[str]:
+    """Each group's mean and spread, if it is known for three people or more."""
+    style = ",.0f" if column.median() > 1000 else ".3g"
+    return [
+        f"{group}: {values.mean():{style}} (SD {values.std():{style}})"
+        for group, values in column.groupby(groups)
+        if values.count() > 2
+    ]
+
+
+def _shares(column: pd.Series, groups: Array) -> list[str]:
+    """Each group's share of the category in which the groups differ most."""
+    shares = column.groupby(groups).value_counts(normalize=True).unstack(fill_value=0)
+    gaps = shares.max() - shares.min()
+    widest = gaps.round(9).idxmax()
+    cells = [f"{group}: {share:.0%} {widest}" for group, share in shares[widest].items()]
+    if len(gaps) > 2:
+        cells.append(f"the widest gap among {len(gaps)}")
+    return cells
 
 
 def one_checked(study: Any, who: str) -> Study:
@@ -188,7 +213,8 @@ def repeats(names: Iterable[str]) -> list[str]:
 def listed(names: Iterable[object], most: int = 12) -> str:
     """Names for a message, cut short if there are many."""
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if texts[most:] else "")
+    shown = ", ".join(texts[:most])
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -147,20 +147,20 @@ def test_fits_by_the_first_release_can_be_replaced_one_at_a_time():
 
 
 def test_fit_says_how_the_template_relates_to_the_data():
-    edges = np.array([[1.0, 0, 2], [2, 0, 4], [6, 3, 9]])  # The median is 2 0 4, the mean 3 1 5.
+    edges = np.array([[1.0, 0, 4], [2, 0, 2], [6, 3, 9]])  # The median is 2 0 4, the mean 3 1 5.
     np.save("nets.npy", cbtlib.arrays.from_upper(edges))
     shown = run("fit nets.npy --axes srr --method median --out t.npy").output
     (entry,) = json.loads(Path("t.npy.json").read_text())["templates"]
     assert {key: entry[key] for key in list(entry)[3:]} == pytest.approx(
         {
             "correlation_with_mean": 1,
-            "distance": (10**0.5 + 0 + 10) / 3,
-            "distance_of_mean": (28**0.5 + 6**0.5 + 58**0.5) / 3,
+            "distance": (2**0.5 + 8**0.5 + 10) / 3,
+            "distance_of_mean": (12**0.5 + 22**0.5 + 58**0.5) / 3,
             "density": 2 / 3,
             "density_of_subjects": 7 / 9,
         }
     )
-    assert "1.00; distance 4.387 (the mean's 5.119); density 67% (the subjects' 78%)" in shown
+    assert "1.00; distance 4.748 (the mean's 5.257); density 67% (the subjects' 78%)" in shown
 
 
 def test_an_empty_template_is_an_error_also_the_second_time():

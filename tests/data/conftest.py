@@ -1,9 +1,14 @@
 """Small files in the layouts of FreeSurfer and ENIGMA, made from known values."""
 
+import os
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from cbtlib import load
 from cbtlib.data.names import DESIKAN
 
 
@@ -51,3 +56,20 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def answers():
+    """The options that a refusal advises, read from its command lines as a shell would."""
+
+    def answers(*sources, match="Add the options", **options):
+        with pytest.raises(ValueError, match=match) as refusal:
+            load(*sources, **options)
+        found = []
+        for line in re.findall(r"(?m)^ +(--.*)$", str(refusal.value)):
+            words = [word.strip('"') for word in shlex.split(line, posix=os.name != "nt")]
+            flags = [flag[2:].replace("-", "_") for flag in words[::2]]
+            found.append(dict(zip(flags, words[1::2], strict=True)))
+        return found
+
+    return answers

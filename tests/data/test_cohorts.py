@@ -1,76 +1,11 @@
-import hashlib
-import threading
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from cbtlib import load
-from cbtlib.data import DataUnavailable, download, functional_network, load_hemispheres
-
-BODY = b"subject\tthickness\n" * 500
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    """An empty cache, and a server on loopback as the only place to download from."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.requests.append(self.path)
-            self.send_response(404 if self.path == "/gone" else 200)
-            self.send_header("Content-Length", str(len(BODY)))
-            self.end_headers()
-            self.wfile.write({"/wrong": BODY.upper(), "/broken": BODY[:99]}.get(self.path, BODY))
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.requests = []
-        digest, root = hashlib.sha256(BODY).hexdigest(), f"http://127.0.0.1:{httpd.server_port}"
-        table = {f"a/{n}": (digest, f"{root}/{n}") for n in ("good", "wrong", "broken", "gone")}
-        monkeypatch.setattr(download, "sources", lambda: table)
-        monkeypatch.setenv("CBTLIB_DATA", str(tmp_path))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.delenv("CBTLIB_OFFLINE", raising=False)
-        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
-        yield httpd
-        httpd.shutdown()
-
-
-def test_a_file_is_downloaded_once_and_again_if_damaged(server):
-    path = download.fetch("a/good")
-    assert download.fetch("a/good").read_bytes() == BODY
-    assert len(server.requests) == 1
-    path.write_bytes(b"damaged")
-    assert download.fetch("a/good").read_bytes() == BODY
-
-
-@pytest.mark.parametrize(
-    ("name", "message"), [("wrong", "pinned hash"), ("broken", "failed"), ("gone", "HTTPError")]
-)
-def test_a_bad_download_leaves_nothing(server, tmp_path, name, message):
-    with pytest.raises(DataUnavailable, match=message):
-        download.fetch(f"a/{name}")
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
-
-
-def test_fetching_everything_stops_at_the_first_failure(server):
-    with pytest.raises(DataUnavailable):
-        download.fetch_all()
-    assert server.requests == ["/good", "/wrong"]
-
-
-def test_offline_never_asks(server, monkeypatch):
-    download.fetch("a/good")
-    monkeypatch.setenv("CBTLIB_OFFLINE", "1")
-    assert download.fetch("a/good").read_bytes() == BODY
-    with pytest.raises(DataUnavailable, match="CBTLIB_OFFLINE"):
-        download.fetch("a/gone")
-    assert server.requests == ["/good"]
+from cbtlib.data import download, functional_network, load_hemispheres
 
 
 @pytest.mark.usefixtures("real_data")

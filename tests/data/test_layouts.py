@@ -1,4 +1,4 @@
-"""What is a subject, a view and a region: known from evidence, stated, or refused."""
+"""What is a subject, a view and a region: known, stated, or asked about."""
 
 import re
 
@@ -47,13 +47,13 @@ def table(headings, n_subjects=6, level=3.0):
     [
         ("P0{s}.AAL2.{v}.pass.connectivity.csv", ("count", "fa"), "P00"),
         ("P0{s}/dwi/{v}.csv", ("count", "fa"), "P00"),
-        ("P0{s}/dwi/P0{s}_{v}.csv", ("alff", "reho"), "P00"),
+        ("P0{s}/dwi/P0{s}_{v}.csv", ("fa", "md"), "P00"),
         ("NYU_005{s}-{v}.csv", ("fa", "md"), "NYU_0050"),
         ("sub-0{s}-{v}.csv", ("fa", "md"), "sub-00"),
         ("002_S_029{s}_{v}.csv", ("fa", "fiber_count"), "002_S_0290"),
         ("{v}/M0{s}.csv", ("fa", "md"), "M00"),
         ("CT0{s}_{v}.csv", ("fa", "md"), "CT00"),
-        ("{v}/sub-0{s}.csv", ("alff", "reho"), "sub-00"),
+        ("{v}/sub-0{s}.csv", ("fa", "md"), "sub-00"),
         ("0{s}_{v}.csv", ("view1", "view2"), "00"),
     ],
 )
@@ -71,14 +71,17 @@ def test_subjects_and_views_are_found_in_paths(folder, pattern, words, first):
         ("{v}/sub-0{s}_fa.csv", ("asd", "td")),
         ("{v}/P{s}/dwi/lh.csv", ("group1", "group2")),
         ("{v}_0{s}.csv", ("east", "west")),
+        ("0{s}_{v}.csv", ("nonsmoker", "smoker")),
+        ("P0{s}/dwi/P0{s}_{v}.csv", ("alff", "reho")),
     ],
 )
 def test_groups_that_number_their_own_people_are_not_views(folder, pattern, words):
     source = folder(pattern, words)
-    as_groups, as_views, _ = advice("--paths", source)
+    as_groups, as_views, *_ = advice("--paths", source)
     study = load(source, paths=as_groups)
-    assert list(study.groups) == [words[0]] * 6 + [words[1]] * 6
-    np.testing.assert_array_equal(study.networks[..., 0], np.vstack([X[..., 0], X[..., 1]]))
+    for v, word in enumerate(words):
+        np.testing.assert_array_equal(study.networks[study.groups == word, ..., 0], X[..., v])
+    assert "different people" in study.summary()
     assert load(source, paths=as_views).views == words
 
 
@@ -86,17 +89,21 @@ def test_groups_that_number_their_own_people_are_not_views(folder, pattern, word
 def test_two_arrays_are_not_paired_without_evidence(tmp_path, words):
     paths = [tmp_path / f"{word}.npy" for word in words]
     for v, path in enumerate(paths):
-        np.save(path, X[..., v] + (20 * X[0, ..., 0] if "east" in words else 0))
+        np.save(path, X[..., v])
     as_groups, as_views, *_ = advice("--paths", *paths)
     assert load(*paths, paths=as_groups).networks.shape == (12, 5, 5, 1)
     assert load(*paths, paths=as_views).networks.shape == (6, 5, 5, 2)
 
 
-@pytest.mark.parametrize("scale", [1, 100])
-def test_arrays_of_different_networks_are_views(tmp_path, scale):
-    np.save(tmp_path / "a.npy", X[..., 0])
-    np.save(tmp_path / "b.npy", scale * X[..., 1])
-    assert load(tmp_path).views == ("a", "b")
+def test_arrays_are_views_if_the_user_names_them_so(tmp_path):
+    np.save(tmp_path / "alff.npy", X[..., 0])
+    np.save(tmp_path / "reho.npy", X[..., 1])
+    assert load(tmp_path, measures="alff,reho").views == ("alff", "reho")
+
+
+def test_tables_of_different_people_are_joined(thickness, write):
+    study = load(write("north.csv", thickness[:2]), write("south.csv", thickness[2:]))
+    assert (list(study.subjects), study.views) == (list(thickness.index), ("view1",))
 
 
 def test_tables_of_groups_are_not_views(thickness, write):
@@ -127,7 +134,10 @@ def test_results_and_strangers_in_the_folder_are_not_subjects(folder, write):
         np.savetxt(source / name, X[0, ..., 1], delimiter=",")
     write("m/t1.csv.json", '{"templates": [{"file": "t1.csv"}]}')
     write("m/.cbtlib-fit.json", '{"format": 1, "files": {"t1_F.csv": []}}')
-    for study in (load(source), load(source / "*")):
+    for given in (source, source / "*"):
+        numbered, everyone = advice("--paths", given)
+        assert len(load(given, paths=everyone).subjects) == 7
+        study = load(given, paths=numbered)
         np.testing.assert_array_equal(study.networks, X[..., :1])
         assert "distances.csv" in study.summary()
 
@@ -139,6 +149,10 @@ def test_results_and_strangers_in_the_folder_are_not_subjects(folder, write):
         ("sub-0{}_ses-1_run-1", "sub-0{}_ses-1_run-2"),
         ("P0{}_t1", "P0{}_t2"),
         ("P0{}_pre", "P0{}_post"),
+        ("P0{}_test", "P0{}_retest"),
+        ("P0{}_off", "P0{}_on"),
+        ("P0{}_3T", "P0{}_7T"),
+        ("sub-0{}_acq-mp2rage", "sub-0{}_acq-mprage"),
         ("P0{}_20200101", "P0{}_20210101"),
         ("P0{}_V1", "P0{}"),
         ("P0{}_1", "P0{}_2"),
@@ -234,6 +248,42 @@ def test_a_row_counter_is_no_id(thickness, aparc, write, edges):
     assert list(load(coded, id_column="code").subjects) == list("wxyz")
 
 
+@pytest.mark.parametrize("heading", ["cohort_id", "wave3", "code"])
+def test_tables_join_by_the_id_that_they_share(thickness, aparc, write, edges, heading):
+    thickness.index = [70000, 70037, 70074, 70111]
+    tables = {"a": aparc(thickness), "b": aparc(thickness * 900, "area")[::-1]}
+    paths = []
+    for name, frame in tables.items():
+        frame = frame.rename_axis(heading).reset_index().rename_axis("Unnamed: 0")
+        paths.append(write(f"{name}.csv", frame.assign(**{f"file_{name}": list("wxyz")})))
+    study = load(*paths, scale_views=False)
+    assert list(study.subjects) == ["70000", "70037", "70074", "70111"]
+    np.testing.assert_allclose(study.networks[..., 1], 900 * edges(thickness))
+
+
+def test_two_possible_ids_are_asked_about(thickness, write, answers):
+    frame = thickness.set_axis([11, 12, 13, 14]).rename_axis("code").assign(file=list("wxyz"))
+    path = write("t.csv", frame)
+    assert answers(path) == [{"id_column": "code"}, {"id_column": "file"}]
+
+
+def test_people_numbered_like_sessions_come_first_in_the_advice(write, answers):
+    ids = [f"S{site}_M{n:02d}" for site in (1, 2) for n in range(1, 7)]
+    path = write("t.csv", table(DESIKAN, 12).set_axis(ids))
+    assert answers(path)[0] == {"session": "none"}
+    study = load(path, session="M01")
+    assert (len(study.subjects), len(study.left_out)) == (2, 10)
+    assert "10 of the 12 found" in study.summary()
+
+
+def test_a_stated_view_replaces_that_of_the_headings_on_both_sides(write, tmp_path):
+    frame = table([f"{side}_{name}_thickness" for side in ("lh", "rh") for name in DESIKAN[:4]])
+    write("roi_myelin_x.csv", frame * 400)
+    write("roi_thickness_x.csv", frame)
+    study = load(tmp_path, paths="roi_{view}_x.csv", hemisphere="both")
+    assert (study.views, len(study.regions)) == (("myelin", "thickness"), 8)
+
+
 def test_an_array_takes_the_participants_order_and_not_the_tables(thickness, write, tmp_path):
     np.save(tmp_path / "fa.npy", X[:4, ..., 0])
     people = pd.DataFrame({"sex": list("FMFM")}, thickness.index[::-1])
@@ -289,25 +339,32 @@ def test_another_atlas_keeps_every_region(write):
     assert len(load(write("s.csv", parcels.rename_axis("lh.Schaefer.thickness"))).regions) == 4
 
 
-@pytest.mark.parametrize(
-    "extra",
-    [[170.5, 181.2, 165.0, 177.7, 190.1, 158.3], [3, 2, 4, 3, 3, 2], [3.1, 2.4, 2.9, 3.3, 3, 2.7]],
-)
-def test_a_column_unlike_the_regions_is_refused(write, extra):
-    path = write("t.csv", table(AAL).assign(stature=extra))
-    assert load(path, regions=advice("--regions", path)[0]).regions == tuple(AAL)
-    assert len(load(path, columns="{region}").regions) == len(AAL) + 1
+@pytest.mark.parametrize("beside", [{"dx": list("aabbab")}, {"age": range(20, 26)}])
+def test_bare_headings_beside_covariates_are_asked_about(write, answers, beside):
+    frame = table([*AAL, "creatinine"])
+    assert len(load(write("t.csv", frame)).regions) == len(AAL) + 1
+    path = write("t.csv", frame.assign(**beside))
+    listed, everything = answers(path, match="creatinine")
+    assert load(path, **listed).regions == tuple(AAL)
+    assert load(path, **everything).regions == (*AAL, "creatinine")
 
 
-def test_a_column_that_varies_unlike_the_regions_is_refused(write):
-    path = write("t.csv", table(AAL, 30).assign(ratio=np.geomspace(0.3, 30, 30).round(3)))
-    assert load(path, regions=advice("--regions", path)[0]).regions == tuple(AAL)
+def test_listed_regions_are_kept_whatever_they_look_like(write):
+    regions = ["HandMotor", "MT_motion", "Age", "Total", "Insula_L", "unknown"]
+    path = write("t.csv", table([*regions, "other"]).assign(dx="a"))
+    assert load(path, regions=regions).regions == tuple(regions)
+
+
+def test_the_medial_wall_is_set_aside_in_a_finer_atlas(write):
+    parcels = [f"{name}_part1" for name in ("unknown", "corpuscallosum", "cuneus", "insula")]
+    study = load(write("t.csv", table([f"lh_{parcel}_thickness" for parcel in parcels])))
+    assert study.regions == ("cuneus_part1", "insula_part1")
 
 
 def test_no_region_is_lost_for_its_name(write):
     brodmann = ["BA1", "BA2", "BA44", "BA45", "MT", "perirhinal"]
     path = write("a.csv", table(brodmann))
-    assert load(path, columns=advice("--columns", path)[0]).regions == tuple(brodmann)
+    assert load(path).regions == tuple(brodmann)
     glasser = ["V1", "4", "3b", "FEF"]
     for form in ("{side}_{name}", "{name} ({side})"):
         headings = [form.format(side=side, name=name) for name in glasser for side in "LR"]
@@ -343,17 +400,16 @@ def test_rows_that_sum_up_are_not_subjects(thickness, write):
 
 
 @pytest.mark.parametrize(
-    "labels", [["Q1"], ["q1", "Median", "q3"], ["1st Qu.", "3rd Qu."], ["P25", "P75", "IQR"]]
+    "labels", [["Q1", "Median", "q3"], ["1st Qu.", "p50", "3rd Qu."], ["P25", "50%", "P75"]]
 )
 def test_quartiles_are_not_subjects(thickness, write, labels):
-    quartiles = thickness.quantile([0.25, 0.5, 0.75][: len(labels)]).set_axis(labels)
+    quartiles = thickness.quantile([0.25, 0.5, 0.75]).set_axis(labels).round(2)
     study = load(write("t.csv", pd.concat([thickness, quartiles])))
-    assert list(study.subjects) == list(thickness.index)
-    assert any(labels[0] in note for note in study.notes)
+    assert (list(study.subjects), list(study.set_aside)) == (list(thickness.index), labels)
 
 
-@pytest.mark.parametrize("ids", ["Q1 Q2 Q3 Q4", "P24 P25 P50 P51", "A1 A2 B1 Q1", "P25 P50 P75"])
-def test_ids_may_look_like_quartiles(thickness, write, ids):
+@pytest.mark.parametrize("ids", ["Q1 Q2 Q3 Q4", "P25 P50 P75 HC1", "Ann Max Min SD", "a b c Mean"])
+def test_ids_may_look_like_summaries(thickness, write, ids):
     people = thickness[: len(ids.split())].set_axis(ids.split())
     assert list(load(write("t.csv", people)).subjects) == ids.split()
 
@@ -437,9 +493,7 @@ def test_conn_and_cifti(tmp_path):
 
 def test_any_file_can_be_named_by_a_pattern(folder):
     source = folder("{v}/0{s}/net", ("a",))
-    assert (
-        len(load(source, paths=advice("--paths", source)[0].replace("matrix", "net")).subjects) == 6
-    )
+    assert len(load(source, paths=advice("--paths", source)[0]).subjects) == 6
     assert set(load(source, paths="{site}/{subject}/net").participants.site) == {"a"}
     with pytest.raises(ValueError, match="no file whose path ends like"):
         load(source, paths="{subject}.csv")

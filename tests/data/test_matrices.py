@@ -197,7 +197,7 @@ def test_bad_weights_are_named(tmp_path, where, value, message):
 
 def test_several_arrays_need_a_choice(tmp_path):
     path = save(tmp_path / "x.mat", patients=X[:3], controls=X[3:])
-    with pytest.raises(ValueError, match=r"patients \(3, 4, 4, 2\).*--variable"):
+    with pytest.raises(ValueError, match=r"(?s)patients \(3, 4, 4, 2\).*--variable"):
         load(path)
     np.testing.assert_array_equal(
         load(path, variable="controls", scale_views=False).networks, X[3:]

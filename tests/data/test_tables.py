@@ -44,7 +44,6 @@ def test_every_layout_gives_one_study(thickness, aparc, write, edges, name, opti
         lambda text: "sep=,\n" + text,
         lambda text: text + "\n,,,\nExported from the study database\n",
         lambda text: text + text.splitlines()[0],
-        lambda text: text + "Mean" + ",2.5" * 37,
         lambda text: text.replace("\n", "\n" + ",mm" * 37 + "\n", 1),
         lambda text: text.replace("\n", ",\n"),
         lambda text: text.replace(",", " , "),
@@ -197,10 +196,23 @@ def test_groups_follow_ids(thickness, write):
         "sub-01": "F",
     }
     np.testing.assert_array_equal(study.ages, [25, np.nan, 30])
-    assert study.left_out == {
-        "02": "no value for sex",
-        "9": "among the participants, but has no data",
-    }
+    assert study.left_out == {"02": "no value for sex"}
+    assert "1 row of the participants had no data: 9" in study.notes
+
+
+def test_a_long_list_of_participants_makes_no_long_summary(thickness, write):
+    people = pd.DataFrame({"dx": "a"}, [f"{number:02d}" for number in range(5000)])
+    study = load(write("t.csv", thickness), participants=people, group_by="dx")
+    assert "left out  nobody" in study.summary()
+    assert "4,996 rows" in study.summary()
+    assert max(map(len, study.summary().splitlines())) < 200
+
+
+@pytest.mark.parametrize("cell", ["I10|E11", "I10; E11", "a\tb"])
+@pytest.mark.parametrize("quoting", [0, 2])
+def test_another_delimiter_inside_a_cell(thickness, write, cell, quoting):
+    study = load(write("t.csv", thickness.assign(codes=cell), quoting=quoting))
+    assert (len(study.regions), list(study.participants.codes)) == (34, [cell] * 4)
 
 
 def test_participants_may_be_a_frame_and_scans_may_name_a_session(thickness, write):

@@ -50,17 +50,55 @@ def test_a_code_among_signed_values_and_a_stated_one(write):
 
 
 @pytest.mark.parametrize(("shift", "code"), [(0, -7), (2.5, -777), (2.5, 1e30)])
-def test_an_unusual_code_in_an_unknown_measure(write, shift, code):
-    table = TABLES["thickness"] - shift
-    table.loc["sim-004", "bankssts"] = code
-    assert list(load(write("data.csv", table)).left_out) == ["sim-004"]
+def test_an_unusual_code_is_asked_about(write, answers, shift, code):
+    table = (TABLES["thickness"] - shift).set_axis([f"roi{i}" for i in range(34)], axis=1)
+    table.loc["sim-004", "roi3"] = code
+    path = write("data.csv", table)
+    as_code, as_value = answers(path, match="sim-004")
+    assert list(load(path, **as_code).left_out) == ["sim-004"]
+    assert not load(path, **as_value).left_out
 
 
 @pytest.mark.parametrize("code", [-777, 1e30])
-def test_an_unusual_code_in_a_network(npy, code):
+def test_an_unusual_code_in_a_network(npy, answers, code):
     networks = X - 0.5
     networks[2, 0, 1] = networks[2, 1, 0] = code
-    assert list(load(npy(networks), negative="keep").left_out) == ["3"]
+    as_code, _ = answers(npy(networks), negative="keep")
+    assert list(load(npy(networks), negative="keep", **as_code).left_out) == ["3"]
+
+
+def test_an_edge_that_is_heavy_in_everyone_is_a_weight(npy):
+    counts = (X * 5).round()
+    counts[:, 0, 1] = counts[:, 1, 0] = [999, 1200, 3000, 950, 8888, 4000]
+    np.testing.assert_array_equal(load(npy(counts)).networks[..., 0], counts)
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda t: (t.rank() - 1) * 9,
+        lambda t: (t - t.min()) / (t.max() - t.min()),
+        lambda t: t / t.mean() - 0.9,
+    ],
+    ids=["centiles", "scaled to 0-1", "change"],
+)
+def test_the_lowest_scorers_are_kept(write, aparc, transform):
+    scores = transform(TABLES["thickness"])
+    assert (scores <= 0).any(axis=None)
+    assert load(write("t.csv", aparc(scores))).networks.shape == (12, 34, 34, 1)
+
+
+def test_none_and_a_code_can_be_stated_together(write):
+    table = TABLES["thickness"].copy()
+    table.iloc[0, 0], table.iloc[1, 0] = 0, -999
+    assert list(load(write("thickness.csv", table), missing="none,0").left_out) == ["sim-001"]
+
+
+def test_null_may_be_a_genotype(npy, answers):
+    options = {"participants": pd.DataFrame({"gene": ["wt", "null"] * 3}), "group_by": "gene"}
+    as_group, as_missing = answers(npy(X), **options)
+    assert set(load(npy(X), **options, **as_group).groups) == {"wt", "null"}
+    assert set(load(npy(X), **options, **as_missing).groups) == {"wt"}
 
 
 def test_real_values_that_look_like_codes_are_kept(write):
@@ -73,17 +111,18 @@ def test_real_values_that_look_like_codes_are_kept(write):
 def test_a_slipped_decimal_point(write):
     table = TABLES["thickness"].copy()
     table.iloc[2, 5] *= 1000
-    assert list(load(write("thickness.csv", table)).left_out) == ["sim-003"]
+    with pytest.raises(ValueError, match=r"sim-003 has .* for fusiform"):
+        load(write("thickness.csv", table))
 
 
 @pytest.mark.parametrize("factor", [0.1, 1000])
-def test_other_units_are_left_out_or_refused(write, npy, factor):
+def test_other_units_are_asked_about(write, npy, answers, factor):
     area = TABLES["area"].copy()
     area.iloc[3] *= factor
-    study = load(write("area.csv", area))
-    assert list(study.left_out) == ["sim-004"]
-    assert "other units" in study.left_out["sim-004"]
-    assert list(load(npy(X * np.r_[1, 1, factor, 1, 1, 1][:, None, None])).left_out) == ["3"]
+    (answer,) = answers(write("area.csv", area), match="sim-004.*other units")
+    assert len(load(write("area.csv", area), **answer).subjects) == 12
+    with pytest.raises(ValueError, match="other units"):
+        load(npy(X * np.r_[1, 1, factor, 1, 1, 1][:, None, None]))
     sites = write("a_area.csv", area[6:]), write("b_area.csv", TABLES["area"][:6] * factor)
     with pytest.raises(ValueError, match=r"not all in one unit: those of sim-0"):
         load(*sites)
@@ -192,6 +231,11 @@ def test_encodings(tmp_path, npy, encoding):
     text = "id\tsite\r\n" + "".join(f"p{i}\t{site}\r\n" for i, site in enumerate(sites))
     (tmp_path / "p.txt").write_bytes(text.encode(encoding))
     assert list(load(npy(X), participants=tmp_path / "p.txt", group_by="site").groups) == sites
+
+
+def test_short_utf8_is_not_taken_for_another_encoding(write, npy):
+    people = write("p.csv", "dx\n" + "Aβ+\nnone\n" * 3)
+    assert load(npy(X), participants=people, group_by="dx").groups[0] == "Aβ+"
 
 
 def test_participants_get_standard_names_and_types(write, tmp_path):

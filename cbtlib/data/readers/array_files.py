@@ -13,7 +13,7 @@ import numpy as np
 
 from cbtlib._runtime.limits import require_memory
 from cbtlib.arrays import Array
-from cbtlib.data.readers.cells import reading
+from cbtlib.data.readers.grids import reading
 
 #: The variables that label an array of networks.
 LABELS = ("subjects", "regions", "views", "groups", "ages")

@@ -1,4 +1,4 @@
-"""Networks in binary files: a whole cohort in one array, or one subject's views."""
+"""Networks in arrays: a whole cohort in one, or one subject's views."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,116 +7,130 @@ import numpy as np
 
 from cbtlib.arrays import Array
 from cbtlib.data.parts import Part
-from cbtlib.data.readers.array_files import read_variables
-from cbtlib.data.readers.cells import reading
+from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.series import from_series, holds_series
-from cbtlib.data.study import require_room
+from cbtlib.data.readers.vectors import read_vectors, vector_answers
+from cbtlib.data.study import listed
 from cbtlib.options import Options
 
-
-def read_cifti(path: Path, options: Options) -> Part:
-    """A parcellated connectome (pconn) or parcellated time series (ptseries)."""
-    from nibabel.cifti2 import Cifti2Image
-
-    with reading(path, "a parcellated CIFTI file"):
-        image = Cifti2Image.from_filename(path)
-        regions = [str(name) for name in image.header.get_axis(1).name]
-    require_room(1, max(image.shape), 1)
-    with reading(path, "a parcellated CIFTI file"):
-        values = image.get_fdata()
-    if ".ptseries" in path.name.lower():
-        return from_series(values, "tr", regions, path, options)
-    return Part(str(path), "", "", None, regions, values[None])
+Variables = dict[str, Array]
+AXES = {"s": "subjects", "r": "regions", "v": "views"}
 
 
-def read_array(path: Path, options: Options, one_person: bool) -> list[Part]:
-    """One part for each view of the networks in a NumPy or MATLAB file."""
-    variables = read_variables(path)
+def read_array(variables: Variables, path: Path, options: Options, one_person: bool) -> list[Part]:
+    """One part for each view of the networks among a NumPy or MATLAB file's variables."""
     if {"Z", "names", "names2"} <= set(variables):  # CONN adds columns for further targets.
         seeds = variables["names"]
         variables = {"Z": variables["Z"][:, : seeds.size], "regions": seeds}
-    array = variables[_choose(variables, path, options.variable)]
+    array = variables[_choose(variables, path, options)]
+    n_listed = variables["subjects"].size if "subjects" in variables else None
 
-    def labels(key: str, count: int) -> list[str] | None:
-        if key not in variables:
-            return None
-        cells = variables[key].astype(str) if variables[key].dtype.kind == "S" else variables[key]
-        found = [f"{x:.15g}" if isinstance(x, float) else str(x) for x in cells.ravel().tolist()]
-        if len(found) != count:
-            raise ValueError(f"{path} lists {len(found)} {key}, but its networks call for {count}.")
-        return found
-
-    notes, connectivity = [], ""
-    if holds_series(path, options, square=0 in np.diff(array.shape)):
+    if options.layout == "vectors" or "e" in (options.axes or ""):
+        part = read_vectors(array, path, options, n_listed)
+    elif holds_series(path, options, square=0 in np.diff(array.shape)):
         part = from_series(array, options.axes, None, path, options)
-        networks, connectivity = part.values[..., None], part.connectivity
     else:
-        listed = variables["subjects"].size if "subjects" in variables else None
-        axes = options.axes or _find_axes(array, path, listed, one_person and not listed)
-        if sorted(axes) not in map(sorted, ("rr", "srr", "rrv", "srrv")) or len(axes) != array.ndim:
-            raise ValueError(
-                f"axes={axes!r} does not describe the shape {array.shape} in {path}. Give a letter "
-                "for each axis, s for subjects, r for regions and v for views, as in 'rrsv'."
-            )
-        words = {"s": "subjects", "r": "regions", "v": "views"}
-        note = f"shape {array.shape} was read as ({', '.join(words[axis] for axis in axes)})"
-        networks = array.transpose([i for x in "srv" for i, axis in enumerate(axes) if axis == x])
-        networks = networks if "s" in axes else networks[None]
-        networks = networks if "v" in axes else networks[..., None]
-        if networks.shape[1] != networks.shape[2]:
-            raise ValueError(f"{path}: {note}, but a network must be square.")
-        notes = [note] if array.ndim > 2 else []
+        axes = options.axes or _find_axes(array, path, n_listed, one_person and not n_listed)
+        part = _in_usual_order(array, axes, path)
+    networks = part.values if part.values.ndim == 4 else part.values[..., None]
+
     n_subjects, n_regions, _, n_views = networks.shape
-    views = labels("views", n_views) or [
-        f"view{v + 1}" if n_views > 1 else "" for v in range(n_views)
-    ]
-    subjects, regions = labels("subjects", n_subjects), labels("regions", n_regions)
-    known = {key: found for key in ("group", "age") if (found := labels(f"{key}s", n_subjects))}
-    part = Part(str(path), "", "", subjects, regions, networks, known, {}, notes, connectivity)
+    part.subjects = _labels(variables, "subjects", n_subjects, path)
+    part.regions = _labels(variables, "regions", n_regions, path)
+    for column in ("group", "age"):
+        if cells := _labels(variables, f"{column}s", n_subjects, path):
+            part.covariates[column] = cells
+    part.has_groups = "groups" in variables
+    numbered = [f"view{v + 1}" for v in range(n_views)] if n_views > 1 else [""]
+    views = _labels(variables, "views", n_views, path) or numbered
     return [replace(part, view=view, values=networks[..., v]) for v, view in enumerate(views)]
 
 
-def _choose(variables: dict[str, Array], path: Path, wanted: str | None) -> str:
-    usable = [
-        name
-        for name, array in variables.items()
-        if array.dtype.kind in "biuf" and 2 <= array.ndim <= 4 and sorted(array.shape)[-2] > 1
-    ]
-    for name in [wanted] if wanted else ["networks", *(usable if len(usable) == 1 else [])]:
-        if name in usable:
-            return name
-    found = ", ".join(f"{name} {array.shape} {array.dtype}" for name, array in variables.items())
-    raise ValueError(
-        f"{path} holds {found or 'nothing'}. Wanted one array of real numbers, (subjects, regions, "
-        f"regions, views); choose among several with variable= (--variable {[*usable, 'NAME'][0]})."
+def _choose(variables: Variables, path: Path, options: Options) -> str:
+    """The name of the variable that holds the networks."""
+    usable = [name for name, array in variables.items() if _may_hold_networks(array, options)]
+    wanted = options.variable or "networks"
+    if wanted in usable:
+        return wanted
+    if len(usable) == 1 and not options.variable:
+        return usable[0]
+    found = [f"{name} {array.shape} {array.dtype}" for name, array in variables.items()]
+    answers = [Answer(f"the networks are in {name}", {"variable": name}) for name in usable[:4]]
+    for array in variables.values():
+        if not usable and array.dtype.kind in "iuf":
+            answers += vector_answers(array.shape)
+    raise Question(
+        f"{path} holds {listed(found) or 'nothing'}. Wanted one array of real numbers, (subjects, "
+        "regions, regions, views).",
+        answers,
     )
+
+
+def _may_hold_networks(array: Array, options: Options) -> bool:
+    n_long_axes = sum(length > 1 for length in array.shape)
+    fewest = 1 if options.layout == "vectors" else 2
+    return array.dtype.kind in "biuf" and n_long_axes >= fewest and array.ndim <= 4
+
+
+def _labels(variables: Variables, key: str, count: int, path: Path) -> list[str] | None:
+    """The names that a variable such as ``subjects`` gives to an axis."""
+    if key not in variables:
+        return None
+    cells = variables[key].astype(str) if variables[key].dtype.kind == "S" else variables[key]
+    found = [f"{x:.15g}" if isinstance(x, float) else str(x) for x in cells.ravel().tolist()]
+    if len(found) != count:
+        raise ValueError(f"{path} lists {len(found)} {key}, but its networks call for {count}.")
+    return found
+
+
+def _in_usual_order(array: Array, axes: str, path: Path) -> Part:
+    """A part whose values are (subjects, regions, regions, views)."""
+    if "".join(sorted(axes)) not in ("rr", "rrs", "rrv", "rrsv") or len(axes) != array.ndim:
+        raise ValueError(
+            f"axes={axes!r} does not describe the shape {array.shape} in {path}. Give a letter "
+            "for each axis, s for subjects, r for regions and v for views, as in 'rrsv'."
+        )
+    order = sorted(range(array.ndim), key=lambda position: "srv".index(axes[position]))
+    networks = array.transpose(order)
+    if "s" not in axes:
+        networks = networks[None]
+    if "v" not in axes:
+        networks = networks[..., None]
+    note = f"shape {array.shape} was read as ({', '.join(AXES[axis] for axis in axes)})"
+    if networks.shape[1] != networks.shape[2]:
+        raise ValueError(f"{path}: {note}, but a network must be square.")
+    return Part(str(path), networks, notes=[note] if array.ndim > 2 else [])
 
 
 def _find_axes(array: Array, path: Path, n_subjects: int | None, one_person: bool) -> str:
     """Two equal neighbouring axes are the regions; symmetry settles any tie."""
-    layouts = {
+    orders = {
         2: ["rr"],
         3: ["rrv", "vrr"] if one_person else ["srr", "rrs"],
         4: ["srrv", "svrr", "vsrr", "rrsv", "rrvs"],
     }[array.ndim]
+    square = [axes for axes in orders if _first_network(array, axes) is not None]
+    if not square:
+        raise Question(
+            f"{path} holds an array of shape {array.shape}; wanted (subjects, regions, regions, "
+            "views). Regional values need names, so give them as a table with headings and IDs.",
+            [
+                *vector_answers(array.shape),
+                Answer("it holds time series", {"layout": "time-series"}),
+            ],
+        )
 
     def merit(axes: str) -> tuple[bool, ...]:
-        r = axes.index("r")
-        first = array[tuple(slice(None) if axis == "r" else 0 for axis in axes)]
-        square = array.shape[r] == array.shape[r + 1] > 1
-        size = dict(zip(axes, array.shape, strict=True))
-        return (
-            square,
-            square and np.allclose(first, first.T, rtol=1e-4, atol=0, equal_nan=True),
-            size.get("s") == n_subjects,
-            size.get("s", 1) >= size.get("v", 1),
-        )
+        first = np.asarray(_first_network(array, axes))
+        length = dict(zip(axes, array.shape, strict=True))
+        is_symmetric = np.allclose(first, first.T, rtol=1e-4, atol=0, equal_nan=True)
+        fits_the_ids = length.get("s") == n_subjects
+        return is_symmetric, fits_the_ids, length.get("s", 1) >= length.get("v", 1)
 
-    axes = max(layouts, key=merit)
-    if not merit(axes)[0]:
-        raise ValueError(
-            f"{path} holds an array of shape {array.shape}; wanted (subjects, regions, regions, "
-            "views). For time series, give layout= (--layout time-series). Save "
-            "regional values as CSV, with region names and subject IDs."
-        )
-    return axes
+    return max(square, key=merit)
+
+
+def _first_network(array: Array, axes: str) -> Array | None:
+    """The first subject's first view, if this order of axes makes it square."""
+    first = array[tuple(slice(None) if axis == "r" else 0 for axis in axes)]
+    return first if first.shape[0] == first.shape[1] > 1 else None

@@ -10,8 +10,8 @@ import pandas as pd
 
 from cbtlib.data import names
 from cbtlib.data.parts import Part
-from cbtlib.data.readers.cells import reading
-from cbtlib.data.readers.filenames import stated
+from cbtlib.data.readers.grids import reading
+from cbtlib.data.readers.patterns import Fields, fields_in
 from cbtlib.options import Options
 
 ATLASES = {
@@ -51,53 +51,85 @@ def is_subject(folder: Path) -> bool:
 
 def read_subjects(folders: list[Path], options: Options) -> list[Part]:
     """One part for each measure of each hemisphere."""
-    told = {
-        folder: {"subject": folder.name} | fields
-        for folder in folders
-        if (fields := stated(folder, options.paths or "*")) is not None
-        and not re.match(r"fsaverage|.*\.EC_average$", folder.name)
-    }
-    if not told:
-        raise ValueError(f"No subject's folder ends like {options.paths}; one is {folders[0]}.")
-    folders = list(told)
+    told = _subjects_among(folders, options.paths)
     parts: list[Part] = []
-    reasons: dict[str, None] = {}
+    reasons: list[str] = []
     for side in [options.hemisphere] if options.hemisphere in ("lh", "rh") else ["lh", "rh"]:
-        if not (atlases := _atlases(folders, side, options.atlas)):
-            reasons[f"no stats/{side}.aparc.stats"] = None
+        if not (atlases := _atlases(list(told), side, options.atlas)):
+            reasons.append(f"no stats/{side}.aparc.stats")
             continue
-        has_stats = any(_stats_file(folder, side, atlases) for folder in folders)
-        views = options.measures or list(STATS_COLUMNS if has_stats else SURVEY)[:4]
-        # The survey's thickness comes from the surface, like its other three views.
-        tabled = [v for v in views if v in STATS_COLUMNS and set(views) != set(SURVEY)]
-        if not has_stats:
-            tabled = [view for view in tabled if view != "thickness"]
-        surfaces = {v: _surface_file(folders, side, v) for v in views if v not in tabled}
+        views, tabled = _views(list(told), side, atlases, options)
+        surfaces = {v: _surface_file(list(told), side, v) for v in views if v not in tabled}
         found, left_out = {}, {}
-        for folder in folders:
+        for folder, fields in told.items():
             try:
                 stats = _read_stats(folder, side, atlases, tabled)
                 found[folder] = stats | _read_surfaces(folder, side, atlases, surfaces)
             except Absent as reason:
-                left_out[told[folder]["subject"]] = str(reason)
-        reasons |= dict.fromkeys(left_out.values())
-        sizes = [str(measured.get("", {}).get("eTIV", "")) for measured in found.values()]
-        people = {key: [told[f][key] for f in found] for key in told[folders[0]]} | {"eTIV": sizes}
-        subjects = people.pop("subject")
-        for view in views if found else []:
-            table = pd.DataFrame([measured[view] for measured in found.values()])
-            fullest = max((measured[view] for measured in found.values()), key=len)
-            table = table[list(dict.fromkeys([*fullest, *table]))]  # the atlas's own order
-            origin, values = str(folders[0].parent), table.to_numpy(float)
-            parts.append(Part(origin, view, side, subjects, list(table), values, people, left_out))
+                left_out[fields["subject"]] = str(reason)
+        reasons += left_out.values()
+        if found:
+            parts += [_part(found, told, view, side, left_out) for view in views]
     if not parts:
-        odd = [view for view in options.measures or [] if view not in STATS_COLUMNS | SURVEY]
+        unknown = [view for view in options.measures or [] if view not in STATS_COLUMNS | SURVEY]
+        wanted = unknown or options.measures or ["any measure"]
         raise ValueError(
-            f"No subject has the files for {', '.join(odd or options.measures or ['any measure'])} "
-            f"({'; '.join(reasons)}). The usual measures are "
+            f"No subject has the files for {', '.join(wanted)} "
+            f"({'; '.join(dict.fromkeys(reasons))}). The usual measures are "
             f"{', '.join(STATS_COLUMNS | SURVEY)}, and the atlases {', '.join(ATLASES)}."
         )
     return parts
+
+
+def _subjects_among(folders: list[Path], pattern: str | None) -> dict[Path, Fields]:
+    """Each subject's folder, with its ID and whatever else the user's pattern finds in its path."""
+    told = {}
+    for folder in folders:
+        fields = fields_in(folder, pattern or "*")
+        is_template = re.match(r"fsaverage|.*\.EC_average$", folder.name)
+        if fields is not None and not is_template:
+            told[folder] = {"subject": folder.name} | fields
+    if not told:
+        raise ValueError(f"No subject's folder ends like {pattern}; one is {folders[0]}.")
+    return told
+
+
+def _views(
+    folders: list[Path], side: str, atlases: list[str], options: Options
+) -> tuple[list[str], list[str]]:
+    """The views to read, and those of them that come from the stats files."""
+    has_stats = any(_stats_file(folder, side, atlases) for folder in folders)
+    views = options.measures or list(STATS_COLUMNS if has_stats else SURVEY)[:4]
+    tabled = [view for view in views if view in STATS_COLUMNS]
+    # The survey's thickness comes from the surface, like its other three views.
+    if set(views) == set(SURVEY) or not has_stats:
+        tabled = [view for view in tabled if view != "thickness"]
+    return views, tabled
+
+
+def _part(
+    found: dict[Path, Measured],
+    told: dict[Path, Fields],
+    view: str,
+    side: str,
+    left_out: dict[str, str],
+) -> Part:
+    rows = [measured[view] for measured in found.values()]
+    table = pd.DataFrame(rows)
+    regions = list(dict.fromkeys([*max(rows, key=len), *table]))  # in the atlas's own order
+    first = next(iter(found))
+    people = {field: [told[folder][field] for folder in found] for field in told[first]}
+    people["eTIV"] = [str(measured.get("", {}).get("eTIV", "")) for measured in found.values()]
+    return Part(
+        str(first.parent),
+        table[regions].to_numpy(float),
+        view=view,
+        hemisphere=side,
+        subjects=people.pop("subject"),
+        regions=regions,
+        covariates=people,
+        left_out=left_out,
+    )
 
 
 def _atlases(folders: list[Path], side: str, atlas: str | None) -> list[str]:
