@@ -6,10 +6,11 @@
 # and from a population of multigraphs to the question that the book is about. **All the data in
 # this chapter are simulated.**
 #
-# After about 25 minutes you will be able to:
+# After about 30 minutes you will be able to:
 #
 # - build a morphological network from a row of measurements, by hand;
 # - say what a view is, and why views must be put on one scale;
+# - build a similarity network, and say how it differs from a network of differences;
 # - index a cohort's array of networks, and read the book's notation;
 # - say what a connectional brain template is, and what makes one hard to estimate.
 
@@ -17,13 +18,20 @@
 seed = 0
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from sklearn.decomposition import PCA
 
 import cbtlib
 from cbtlib import methods, metrics, page, plots
 from cbtlib.arrays import upper
-from cbtlib.data import morphological_networks, simulate_tables
+from cbtlib.data import (
+    morphological_networks,
+    similarity_networks,
+    simulate_tables,
+)
 from cbtlib.plots.brain import brain
 
 # %% [markdown]
@@ -42,6 +50,8 @@ from cbtlib.plots.brain import brain
 # %%
 tables = simulate_tables(random_state=seed).attributes
 thickness = tables["thickness"]
+
+# %% tags=["hide-input"]
 page.table(
     thickness.iloc[:4, :5].round(2).rename_axis("subject"),
     "networks-table",
@@ -92,9 +102,10 @@ page.figure(
 # %%
 x = thickness.iloc[0].to_numpy()
 by_hand = np.abs(x[:, None] - x[None, :])
-assert np.allclose(by_hand, morphological_networks(thickness)[0]), "Use the first subject's row."
+networks = morphological_networks(thickness)  # (subjects, regions, regions)
 
 # %% tags=["hide-input"]
+assert np.allclose(by_hand, networks[0]), "Use the first subject's row."
 page.figure(
     plots.heatmaps({"Thickness network of one subject (mm)": by_hand}, list(thickness)),
     "networks-one",
@@ -153,8 +164,9 @@ page.figure(
 
 # %%
 study = cbtlib.simulate(random_state=seed)
-mean_edge = upper(raw.networks.transpose(3, 0, 1, 2)).mean(axis=(1, 2))  # upper: each edge once
-assert np.allclose(study.networks, raw.networks / mean_edge), "Simulate both studies from one seed."
+edges = upper(raw.networks.transpose(3, 0, 1, 2))  # (views, subjects, edges)
+mean_edge = edges.mean(axis=(1, 2))
+scaled = raw.networks / mean_edge
 
 
 # %% tags=["hide-input"]
@@ -175,10 +187,106 @@ weights = pd.DataFrame(
 page.table(
     weights,
     "networks-scales",
-    caption="**Why views are scaled.** Simulated. Each view's share of the distance between the subjects and their average. "
-    f"In raw units, {weights['Share, raw (%)'].idxmax()} takes "
-    f"{weights['Share, raw (%)'].max():.0f}%, and {weights['Mean edge'].idxmin()} counts for nothing.",
+    caption="**Why views are scaled.** Simulated. Each view's share of the distance between the subjects and their average.",
 )
+
+# %% [markdown]
+# In raw units, volume takes over 70% of the distance, and thickness and curvature count for nothing.
+# Once scaled, no view has more than half.
+
+# %% tags=["hide-input"]
+assert np.allclose(study.networks, scaled), "Simulate both studies from one seed."
+assert weights.loc["volume", "Share, raw (%)"] > 70
+assert weights.loc[["thickness", "curvature"], "Share, raw (%)"].max() < 0.1
+assert weights["Share, scaled (%)"].max() < 50
+
+# %% [markdown]
+# ## Similarity in place of difference
+#
+# The survey keeps a network for each attribute. Many studies now combine the attributes first, in a
+# *morphometric similarity network* {cite:p}`seidlitz2018`. Within one subject, standardise each
+# attribute across the regions, so that its mean is 0 and its standard deviation 1. Region $i$ then
+# has a *profile* $z_s(i)$ of $V$ scores: thick, flat and small, say. An edge is the correlation of
+# two profiles:
+#
+# $$M_s(i,j) = \operatorname{corr}\big(z_s(i),\, z_s(j)\big).$$
+
+# %%
+values = study.regional_values[0]  # (regions, attributes)
+profiles = (values - values.mean(axis=0)) / values.std(axis=0)
+similarity = np.corrcoef(profiles)
+np.fill_diagonal(similarity, 0)
+
+similarities = similarity_networks(study.regional_values)  # for everyone
+
+# %% tags=["hide-input"]
+assert np.allclose(similarity, similarities[0])
+page.figure(
+    plots.heatmaps({"Difference in thickness (mm)": by_hand, "Similarity": similarity}),
+    "networks-similarity",
+    pd.DataFrame(similarity, columns=study.regions),
+    caption="**Two networks of one subject.** Simulated. On the left a heavy edge joins regions that "
+    "are unlike in one attribute. On the right a positive edge joins regions that are alike over all "
+    "four, and a negative one joins opposites.",
+    alt="Two heat maps: one of non-negative differences, and one of correlations between -1 and 1.",
+)
+
+# %% [markdown]
+# `cbtlib.load(..., connectivity="similarity")` builds these from any source with four attributes or
+# more. The result is a single view, and it differs from ours in two ways that matter.
+#
+# **About half of its weights are negative,** because every attribute was centred. `load` keeps them,
+# as we did above, and records that it did. The mean and the median accept them, but the survey's
+# methods do not. For those, `negative="zero"` discards the opposites, and `negative="absolute"`
+# counts them as alike. [Fusing views](fusing.ipynb) tries both on real brains.
+#
+# **Four attributes can show little.** The method was introduced with ten. With four, each edge is a
+# correlation of four points. Compare our weights with those of attributes that are pure noise.
+
+# %%
+noise = np.random.default_rng(seed).standard_normal((120, 34, 10))
+sources = {
+    "our four attributes": study.regional_values,
+    "four of noise": noise[..., :4],
+    "ten of noise": noise,
+}
+found = {
+    source: upper(similarity_networks(attributes)).ravel() for source, attributes in sources.items()
+}
+
+figure, ax = plots.panels(height=3.2, width=5.5)
+lines = {"element": "step", "fill": False, "stat": "density"}
+colours = ["#0072B2", "0.6", "black"]
+sns.histplot(found, bins=20, common_norm=False, palette=colours, **lines, ax=ax)
+ax.set(xlabel="weight of an edge", ylabel="density", ylim=(0, 2))
+plt.close(figure)
+
+# %% tags=["hide-input"]
+page.figure(
+    figure,
+    "networks-similarity-noise",
+    caption="**A correlation of four points is often large by chance.** Simulated. The weights of "
+    "all edges of 120 subjects. With four attributes of noise, every weight from −1 to 1 is about equally "
+    "likely. With ten, the weights gather near zero.",
+    alt="Three histograms: a flat one, a bell around zero, and one that rises towards both ends.",
+)
+
+# %% [markdown]
+# With four attributes of noise, one edge in ten is beyond ±0.9; with ten, fewer than one in a
+# thousand. So one person's heavy edge is weak evidence. Our four also hold less than it seems, since
+# area and volume nearly repeat each other (their correlation across regions averages over 0.9). And with
+# its diagonal of ones, each matrix has rank 3: a centred profile of four numbers has only three left.
+# Three attributes would leave a single angle for each region, which is why `load` refuses them.
+#
+# The rest of the book uses differences, as the survey does, unless it says otherwise.
+
+# %% tags=["hide-input"]
+assert 0.4 < np.mean(found["our four attributes"] < 0) < 0.6
+assert 0.09 < np.mean(np.abs(found["four of noise"]) > 0.9) < 0.11
+assert np.mean(np.abs(found["ten of noise"]) > 0.9) < 0.001
+area, volume = (study.views.index(view) for view in ("area", "volume"))
+assert np.mean([np.corrcoef(person.T)[area, volume] for person in study.regional_values]) > 0.9
+assert np.linalg.matrix_rank(similarity + np.eye(34), tol=1e-8) == 3
 
 # %% [markdown]
 # ## From a multigraph to a population
@@ -189,11 +297,9 @@ page.table(
 # %%
 group_a = study.networks[study.groups == "A"]
 i, j = study.regions.index("cuneus"), study.regions.index("insula")
-page.say(
-    f"The array has the shape {study.networks.shape}. "
-    f"Group A has {len(group_a)} subjects. In the first of them, the scaled thickness edge between "
-    f"the cuneus and the insula is {group_a[0, i, j, 0]:.2f}."
-)
+edge = group_a[0, i, j, 0]  # the first subject, in the first view
+
+study.networks.shape, group_a.shape, round(float(edge), 2)
 
 # %% tags=["hide-input"]
 page.stepper(
@@ -219,24 +325,28 @@ page.stepper(
 # then raised by one standard deviation. The subtypes are deliberately clear, so that we can see
 # whether a method's clustering step works; do not expect real people to fall so neatly into kinds.
 
-# %% tags=["hide-input"]
+# %%
 edges = upper(study.networks[..., 0])
-left, sizes, _ = np.linalg.svd(edges - edges.mean(axis=0), full_matrices=False)
-points = left[:, :2] * sizes[:2] * np.sign(left[0, :2])  # a singular vector's sign is arbitrary
+points = PCA(n_components=2, svd_solver="full").fit_transform(edges)
+people = pd.DataFrame(points, columns=["first component", "second component"])
+people = people.assign(subtype=study.subtypes + 1, group=study.groups)
+
 figure, ax = plots.panels(height=4.4, width=5.5)
-for subtype, colour in enumerate(["#0072B2", "#E69F00", "#009E73"]):
-    for group, marker in zip("AB", "o^", strict=True):
-        chosen = (study.subtypes == subtype) & (study.groups == group)
-        label = f"subtype {subtype + 1}, group {group}"
-        ax.scatter(*points[chosen].T, s=18, color=colour, marker=marker, label=label)
-ax.scatter(0, 0, s=90, color="black", marker="+", label="mean network")
-ax.set(xlabel="first principal component", ylabel="second principal component")
-figure.legend(loc="outside lower center", ncols=3)
+marks = {"hue": "subtype", "style": "group", "palette": "colorblind"}
+axes = {"x": "first component", "y": "second component"}
+sns.scatterplot(people, **axes, **marks, ax=ax)
+ax.scatter(0, 0, s=90, color="black", marker="+")  # the mean network
+sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1))
+plt.close(figure)
+
+# %% tags=["hide-input"]
+centres = people.groupby("subtype")[["first component", "second component"]].transform("mean")
+assert (np.linalg.norm(points - centres, axis=1) < np.linalg.norm(points, axis=1)).mean() > 0.9
 page.figure(
     figure,
     "networks-population",
     caption="**The population at a glance.** Simulated. Each point is one subject's thickness network, projected on the two "
-    "directions in which the subjects vary most. The subtypes lie apart, and the mean network falls "
+    "directions in which the subjects vary most (the principal components). The subtypes lie apart, and the mean network (the black cross) falls "
     "between them.",
     alt="A scatter plot with three clouds of subjects and a cross, the mean, in between.",
 )
@@ -252,16 +362,19 @@ page.figure(
 
 # %%
 template = methods.Mean().fit(group_a).template_
-assert np.allclose(template, group_a.mean(axis=(0, 3))), "Only Mean gives the plain average."
 
 to_template = metrics.centeredness(template, group_a)
 to_someone = metrics.centeredness(group_a[0, ..., 0], group_a)
-page.say(
-    f"On average, a network of group A lies {to_template:.1f} from the mean template, and "
-    f"{to_someone:.1f} from the first subject's thickness network."
-)
+round(float(to_template), 1), round(float(to_someone), 1)
+
+# %% tags=["hide-input"]
+assert np.allclose(template, group_a.mean(axis=(0, 3))), "Only Mean gives the plain average."
+assert to_template < 0.85 * to_someone
 
 # %% [markdown]
+# These are the average distances of group A's networks from the template, and from one subject's
+# thickness network. The template is clearly the nearer.
+#
 # Why look any further? The mean is pulled by outliers and by the most common subtype, and it blends
 # views that disagree. The eight methods of the survey {cite:p}`chaari2023` each try to do better.
 # Three take a single view, starting with [SNF](snf.ipynb), and five fuse several, starting with
@@ -299,73 +412,84 @@ page.say(
 # **Exercise 1 (predict).** A second scanner makes every region look 0.1 mm thicker, and a third
 # makes every region look 5% thicker. What does each do to a subject's network?
 
+# %% [markdown] tags=["solution"]
+# The offset cancels in every difference, so the network does not change. The factor multiplies every
+# edge by 1.05. It follows that these networks are also blind to a disease that thins the whole cortex
+# by the same amount.
+
 # %% tags=["solution"]
-networks = morphological_networks(thickness)
 assert np.allclose(morphological_networks(thickness + 0.1), networks)
 assert np.allclose(morphological_networks(thickness * 1.05), networks * 1.05)
-page.say(
-    "The offset cancels in every difference, so the network does not change. The factor multiplies "
-    "every edge by 1.05. It follows that these networks are also blind to a disease that thins the "
-    "whole cortex by the same amount."
-)
 
 # %% [markdown]
-# **Exercise 2 (compute).** Is the mean of the subjects' thickness networks the same as the network
-# of their mean thickness? Decide which has the heavier edges, then compute both from `thickness`.
+# **Exercise 2 (compute).** Is the mean of the subjects' networks the same as the network of their
+# mean values? Decide which has the heavier edges. Then write `mean_of_networks` and
+# `network_of_mean`, which each take an array of (subjects, regions) and return one network.
+
 
 # %% tags=["solution"]
-mean_of_networks = morphological_networks(thickness).mean(axis=0)  # SOLUTION
-network_of_mean = morphological_networks([thickness.mean()])[0]  # SOLUTION
+def mean_of_networks(table):
+    # BEGIN SOLUTION
+    return morphological_networks(table).mean(axis=0)
+    # END SOLUTION
+
+
+def network_of_mean(table):
+    # BEGIN SOLUTION
+    return morphological_networks([table.mean(axis=0)])[0]
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(mean_of_networks) == np.shape(network_of_mean) == (34, 34), (
+from cbtlib.exercises import matches
+
+example = np.array([[1.0, 2, 4], [3, 2, 2], [2, 5, 9]])
+first, second = mean_of_networks(example), network_of_mean(example)
+assert np.shape(first) == np.shape(second) == (3, 3), (
     "Each should be one network, with a row and a column for each region."
 )
-gaps = thickness.sub(thickness.iloc[:, 0], axis=0)  # each subject's differences from region 1
-assert not np.allclose(mean_of_networks, network_of_mean), (
-    "The two differ in the order of the steps."
+assert matches(first, "d49b31a7636b"), (
+    "mean_of_networks is wrong. Does it come from every subject's own network?"
 )
-assert np.allclose(mean_of_networks[0], gaps.abs().mean()), (
-    "An edge of mean_of_networks is wrong. Does it come from every subject's own network?"
-)
-assert np.allclose(network_of_mean[0], abs(gaps.mean())), (
-    "An edge of network_of_mean is wrong. Over which axis did you average?"
-)
+assert matches(second, "37276fb0a0eb"), "network_of_mean is wrong. Over which axis did you average?"
+
+# %% [markdown] tags=["solution"]
+# The mean of absolute values is never below the absolute value of the mean, so the mean network is
+# heavier: for our thickness table, by more than 5%. Two regions that are equally thick on average
+# still differ in each person. A template is therefore not the network of a typical brain.
 
 # %% tags=["solution"]
-assert (mean_of_networks >= network_of_mean - 1e-12).all(), "The two networks are swapped."
-page.say(
-    "The mean of absolute values is never below the absolute value of the mean, so the mean network "
-    f"is heavier: {upper(mean_of_networks).mean():.3f} mm against "
-    f"{upper(network_of_mean).mean():.3f} mm for the average edge. Two regions that are equally thick "
-    "on average still differ in each person. A template is therefore not the network of a typical brain."
-)
+heavier = mean_of_networks(thickness.to_numpy())
+lighter = network_of_mean(thickness.to_numpy())
+assert (heavier >= lighter - 1e-12).all()
+assert heavier.mean() > 1.05 * lighter.mean()
 
 # %% [markdown]
 # **Exercise 3 (compute).** A network of 34 regions has 561 edges, but ours was made from only 34
-# numbers. From a network such as `by_hand` alone, find 34 numbers that rebuild it. What is lost?
+# numbers. Write `recover`, which takes a network such as `by_hand` and returns 34 numbers that
+# rebuild it. What is lost?
 
 
 # %% tags=["solution"]
 def recover(network):
-    """One value for each region, whose absolute differences are the network's edges."""
+    """A value for each region, whose absolute differences are the edges."""
     # BEGIN SOLUTION
-    end = network.max(axis=1).argmax()  # The heaviest edge joins the thinnest and the thickest.
+    # The heaviest edge joins the thinnest region and the thickest.
+    end = network.max(axis=1).argmax()
     return network[end]
     # END SOLUTION
 
 
 # %% tags=["check"]
-for network in morphological_networks(thickness[:3]):
-    assert np.shape(recover(network)) == (34,), "Return one number for each region."
-    assert np.allclose(morphological_networks([recover(network)])[0], network), (
-        "These numbers give another network. Seen from most regions, a thicker and a thinner region "
-        "look alike. Is that so from every region?"
+for network in networks[:3]:
+    numbers = recover(network)
+    assert np.shape(numbers) == (34,), "Return one number for each region."
+    assert np.allclose(morphological_networks([numbers])[0], network), (
+        "These numbers give another network. Seen from most regions, a thicker "
+        "and a thinner region look alike. Is that so from every region?"
     )
 
-# %% tags=["solution"]
-page.say(
-    "The row of an extreme region gives every thickness, up to a shift and a change of sign, and that "
-    "one row rebuilds the whole network. So the 561 edges hold only 33 free numbers. They are far from "
-    "independent, which matters when we [test them for group differences](group_tests.ipynb)."
-)
+# %% [markdown] tags=["solution"]
+# The row of an extreme region gives every thickness, up to a shift and a change of sign, and that one
+# row rebuilds the whole network. So the 561 edges hold only 33 free numbers. They are far from
+# independent, which matters when we [test them for group differences](group_tests.ipynb).

@@ -10,7 +10,7 @@
 # - give `cbtlib` your files, and check that it understood them;
 # - write templates in the format that your next program needs;
 # - state a layout that the files do not show;
-# - load networks that were made elsewhere, or time series;
+# - load networks that were made elsewhere or are in memory, or time series;
 # - rerun the survey's original analysis, if you hold GSP or ADNI.
 
 # %% tags=["parameters"]
@@ -58,9 +58,10 @@ from cbtlib.export import fit_to_files
 # |---|---|---|
 # | FreeSurfer's `stats` files | the subjects folder | `--measures thickness,area`, `--atlas dkt` |
 # | FreeSurfer's surfaces | the subjects folder | `--measures survey` |
-# | `aparcstats2table` or ENIGMA tables, as text or xlsx | the files, one for each view | `--hemisphere both`, `--session ses-1` |
+# | tables from `aparcstats2table`, ENIGMA, ABCD, ADNI or UK Biobank | the files, one for each view | `--hemisphere both`, `--session ses-1` |
 # | networks in one `.npy`, `.npz` or `.mat` array | the file | `--regions names.txt`, `--negative zero` |
 # | a matrix or edge list for each subject and view | their folder | `--symmetrise mean`, `--log-weights` |
+# | the output of XCP-D, CONN or micapipe | its folder | `--negative keep` |
 # | regional time series for each subject | their folder | `--connectivity partial` |
 #
 # The rest of the chapter does the same from Python, where each option is an argument of
@@ -84,24 +85,31 @@ attributes["thickness"].loc["sim-007", "entorhinal"] = 0
 for view, step in [("thickness", 1), ("area", -1)]:
     table = attributes[view].round(3).add_prefix("lh_").add_suffix(f"_{view}")
     table.index = pd.Index([f"sub-{s}" for s in ids], name=f"lh.aparc.{view}")
-    table.assign(eTIV=1.5e6)[::step].to_csv(folder / f"lh.{view}.tsv", sep="\t")
+    table["eTIV"] = 1.5e6
+    table[::step].to_csv(folder / f"lh.{view}.tsv", sep="\t")
 
-diagnosis = people["group"].map({"A": "control", "B": "patient"}).to_list()
-diagnosis[30] = "n/a"
-participants = pd.DataFrame(
-    {"participant_id": ids, "diagnosis": diagnosis, "Age": people["age"].to_list()}
-)
+participants = pd.DataFrame({"participant_id": ids})
+participants["diagnosis"] = ["control"] * 20 + ["patient"] * 20
+participants["Age"] = people["age"].to_numpy()
+participants.loc[30, "diagnosis"] = "n/a"
 participants.to_csv(folder / "participants.tsv", sep="\t", index=False)
 
 # %% [markdown]
 # ## Load it, and read the summary
 
 # %%
-files = [folder / "lh.thickness.tsv", folder / "lh.area.tsv"]
 study = cbtlib.load(
-    *files, participants=folder / "participants.tsv", group_by="diagnosis", name="Simulated clinic"
+    folder / "lh.thickness.tsv",
+    folder / "lh.area.tsv",
+    participants=folder / "participants.tsv",
+    group_by="diagnosis",
+    name="Simulated clinic",
 )
-page.say(f"```text\n{study.summary()}\n```")
+print(study.summary())
+
+# %% tags=["hide-input"]
+assert set(study.left_out) == {"sub-07", "sub-31"}
+assert study.networks.shape == (38, 34, 34, 2)
 
 # %% [markdown]
 # Every command prints this summary first. Check three things in it:
@@ -112,21 +120,21 @@ page.say(f"```text\n{study.summary()}\n```")
 # 2. **The regions** number 34 (Desikan–Killiany), 31 (DKT) or 74 (Destrieux). Totals such as `eTIV`,
 #    the size of the head, are not regions.
 # 3. **Who was left out.** A thickness of 0 is a failed measurement. Taken as a value, it would give
-#    that subject 33 edges that are false and far too heavy. Codes such as −999, and a subject in
-#    other units, are caught in the same way.
+#    that subject 33 edges that are false and far too heavy. A code such as −999 is caught in the
+#    same way. A value that is merely odd removes nobody: `load` stops and asks.
 #
 # The study keeps the rest of the table as `study.participants`, and a mask chooses subjects.
 
 # %%
 younger = study[study.participants.age < 25]
-page.say(f"{len(younger.subjects)} of the {len(study.subjects)} subjects are under 25.")
+younger
 
 # %% [markdown]
 # ## When the files do not say enough
 #
-# A layout is accepted only on evidence. Here are two folders of matrices, each numbered from 1. Are
+# `load` acts only on what is known or stated. Here are two folders of matrices, each numbered from 1. Are
 # these three people with two views each, or six people? Nothing in the files can tell, so `load`
-# refuses, and prints the option for each reading.
+# stops. It tries each reading, and prints its options with what they would give.
 
 # %%
 for s, network in enumerate(study.networks[:6, ..., 0]):
@@ -137,15 +145,22 @@ for s, network in enumerate(study.networks[:6, ..., 0]):
 try:
     cbtlib.load(folder / "matrices")
 except ValueError as error:
-    page.say(f"```text\n{textwrap.fill(str(error), 70)}\n```")
+    question = str(error)
+
+# %% tags=["hide-input"]
+assert "6 people in 2 groups" in question
+assert "3 people, 34 regions, 2 views" in question
+lines = [textwrap.fill(line, 76, subsequent_indent="  ") for line in question.splitlines()]
+print("\n".join(lines))
 
 # %%
 six = cbtlib.load(folder / "matrices", paths="{group}/{subject}.csv")
-page.say(f"Stated as groups, the subjects are {', '.join(six.subjects)}.")
+six.subjects.tolist()
 
 # %% [markdown]
 # In the same way, `columns=` says how a table's headings are made, and `session=` chooses one of a
-# person's scans, so that nobody counts twice.
+# person's scans, so that nobody counts twice. `site_column=` and `family_column=` name the columns
+# that tests and folds must respect, if their headings leave a doubt.
 
 # %% [markdown]
 # ## Fit and save the templates
@@ -156,28 +171,30 @@ page.say(f"Stated as groups, the subjects are {', '.join(six.subjects)}.")
 
 # %%
 written = fit_to_files(study, methods.Median(), folder / "template.csv")
+
+# %% tags=["hide-input"]
 page.table(
     pd.DataFrame({"File": [path.name for path in written], "Holds": written.values()}),
     "own-files",
     caption="**What `fit` writes.** It never replaces a file that it did not make, or one that you edited.",
 )
 
-# %%
-saved = {g: pd.read_csv(folder / f"template_{g}.csv", index_col=0) for g in ("control", "patient")}
-controls = study.networks[study.groups == "control"]
-assert np.allclose(saved["control"], methods.Median().fit(controls).template_), (
-    "Use the method that wrote the files."
-)
+# %% [markdown]
+# The record gives the method, its parameters, the software's versions, and what each view was divided
+# by. Keep it with the templates.
 
+# %%
+saved = {
+    group: pd.read_csv(folder / f"template_{group}.csv", index_col=0)
+    for group in ("control", "patient")
+}
 record = json.loads((folder / "template.csv.json").read_text())
-scales = dict(zip(record["views"], record["view_scales"], strict=True))
-page.say(
-    f"The record gives the method ({record['method']}), its parameters, the software's versions, and "
-    f"what each view was divided by: thickness by {scales['thickness']:.2f} and area by "
-    f"{scales['area']:.0f}. Keep it with the templates."
-)
+record["method"], record["views"], np.round(record["view_scales"], 2).tolist()
 
 # %% tags=["hide-input"]
+controls = study.networks[study.groups == "control"]
+assert np.allclose(saved["control"], methods.Median().fit(controls).template_)
+assert np.corrcoef(*(np.ravel(template) for template in saved.values()))[0, 1] > 0.9
 page.figure(
     plots.heatmaps({g: t.to_numpy() for g, t in saved.items()}, shared_scale=True),
     "own-templates",
@@ -193,12 +210,13 @@ page.figure(
 # `--methods` and `--criteria`. Each group needs at least as many subjects as there are folds.
 
 # %%
-result = cbtlib.compare(study, ["sca", "netnorm", "median"], criteria=["centeredness"])
+result = cbtlib.compare(study, ["sca", "netnorm", "median"], "centeredness")
 scores = result.centeredness.query("family == 'multi-view' and fold != 'all'")
+means = scores.pivot_table("distance", ["group", "method"], "scaling")
+
+# %% tags=["hide-input"]
 page.table(
-    scores.pivot_table("distance", ["group", "method"], "scaling", sort=False).rename_axis(
-        columns=None
-    ),
+    means.rename_axis(columns=None),
     "own-centeredness",
     caption="**Centeredness on your study.** Simulated. Mean distance from each template to held-out subjects; lower is better. "
     "[Centeredness](centeredness.ipynb) explains why the templates are also scored after matching "
@@ -208,23 +226,29 @@ page.table(
 # %% [markdown]
 # ## Networks made elsewhere
 #
-# Structural and functional networks often come ready-made. Save them as one array of shape
-# (subjects, regions, regions), with a fourth axis if there are several views. MATLAB's usual
-# (regions, regions, subjects) is recognised too. Regional time series also work: `load` correlates
-# them. Correlations can be negative, which the survey's methods refuse, so you choose what negative
-# weights become. The study records the choice.
+# Structural and functional networks often come ready-made, as one array of shape (subjects, regions,
+# regions), with a fourth axis if there are several views. Give `load` the array itself, or a file that
+# holds it; MATLAB's usual (regions, regions, subjects) is recognised too. A DataFrame of regional
+# values works in the same way, and `load` correlates a file of time series. Correlations can be
+# negative, which the survey's methods refuse, so you choose what negative weights become. The study
+# records the choice.
 
 # %%
 rng = np.random.default_rng(seed)
-activity = rng.standard_normal((12, 100, 10)) @ rng.standard_normal((10, 10))
-np.save(folder / "timeseries.npy", activity)  # (subjects, times, regions)
+mixing = rng.standard_normal((10, 10))
+activity = rng.standard_normal((12, 100, 10)) @ mixing
+matrices = np.array([np.corrcoef(series.T) for series in activity])
 
 rows = {}
 for choice in ("keep", "zero", "absolute"):
-    functional = cbtlib.load(folder / "timeseries.npy", negative=choice)
-    rows[choice] = {"Mean weight": functional.networks.mean(), "Recorded": functional.choices[-1]}
+    functional = cbtlib.load(matrices, negative=choice)
+    rows[choice] = functional.networks.mean(), functional.choices[-1]
+
+# %% tags=["hide-input"]
+assert rows["keep"][0] < rows["zero"][0] < rows["absolute"][0]
+choices = pd.DataFrame.from_dict(rows, orient="index", columns=["Mean weight", "Recorded"])
 page.table(
-    pd.DataFrame.from_dict(rows, orient="index").rename_axis("negative").round(3),
+    choices.rename_axis("negative").round(3),
     "own-negative",
     caption="**Three choices for negative weights.** Simulated signals, mixed at random. `zero` "
     "discards anticorrelation, and `absolute` counts it as connection. Both raise the mean weight, "
@@ -282,33 +306,46 @@ page.table(
 # **Exercise 1 (predict).** If you load only the area table, with no participants file, how many
 # subjects are there, and what are the units of an edge?
 
+# %% [markdown] tags=["solution"]
+# All 40. The lost region was in the thickness table, and without groups nobody needs a diagnosis. A
+# single view is not scaled, so an edge is in square millimetres.
+
 # %% tags=["solution"]
 area = cbtlib.load(folder / "lh.area.tsv")
-assert len(area.subjects) == 40 and area.view_scales == (1.0,), "The cohort above was changed."
-page.say(
-    "All 40. The lost region was in the thickness table, and without groups nobody needs a diagnosis. "
-    "A single view is not scaled, so an edge is in square millimetres."
-)
+assert len(area.subjects) == 40
+assert area.view_scales == (1.0,)
 
 # %% [markdown]
 # **Exercise 2 (compute).** Suppose the 0 had been taken for a thickness, as `missing="none"` does.
-# Load the thickness table in that way, and find each subject's Frobenius distance from the mean
-# network. How far out is that subject?
+# Write `distances`, which loads a table in that way and returns each subject's Frobenius distance
+# from the mean network. In the thickness table, how far out is the subject with the 0?
+
 
 # %% tags=["solution"]
-naive = cbtlib.load(folder / "lh.thickness.tsv", missing="none").networks[..., 0]  # SOLUTION
-distances = np.linalg.norm(naive - naive.mean(axis=0), axis=(1, 2))  # SOLUTION
+def distances(source):
+    # BEGIN SOLUTION
+    networks = cbtlib.load(source, missing="none").networks[..., 0]
+    return np.linalg.norm(networks - networks.mean(axis=0), axis=(1, 2))
+    # END SOLUTION
+
 
 # %% tags=["check"]
-assert np.shape(distances) == (40,), "There should be a distance for each of all 40 subjects."
-variances = cbtlib.data.morphological_networks(attributes["thickness"]).var(axis=0)
-assert np.isclose(np.mean(np.square(distances)), variances.sum(), rtol=0.01), (
-    "The distances have the wrong size. Use thickness alone, in millimetres, and the whole matrix."
+from cbtlib.exercises import matches
+
+values = [[2.5, 2.0, 3.0], [2.4, 2.1, 3.2], [2.6, 1.9, 2.9], [2.5, 0, 3.1]]
+example = pd.DataFrame(values, columns=["bankssts", "cuneus", "insula"])
+assert np.shape(distances(example)) == (4,), (
+    "Give a distance for each subject, also for the one with a 0."
+)
+assert matches(distances(example), "0a82888a1699"), (
+    "The distances have the wrong size. Use the mean, and the whole matrix."
 )
 
+# %% [markdown] tags=["solution"]
+# The furthest subject is sub-07, at more than twice the median subject's distance. A single
+# cell of a table is enough to make an outlier.
+
 # %% tags=["solution"]
-page.say(
-    f"The furthest subject is sub-{ids[distances.argmax()]}, at "
-    f"{distances.max() / np.median(distances):.1f} times the median subject's distance. The 0 is "
-    "sub-07's: a single cell of a table is enough to make an outlier."
-)
+found = distances(folder / "lh.thickness.tsv")
+assert ids[found.argmax()] == "07"
+assert found.max() > 2 * np.median(found)
