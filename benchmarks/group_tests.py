@@ -1,7 +1,7 @@
 """The group test, against nilearn's test of edges and bctpy's test of components.
 
-Each peer does one of the three tests that `group_difference` does at once. They draw other
-shuffles, so their p-values agree with ours to within Monte Carlo error.
+Each peer does one of the four tests that `group_difference` does at once. They pool the groups'
+variances and draw other shuffles, so on groups of like size they agree with us only closely.
 """
 
 import io
@@ -15,25 +15,28 @@ from nilearn.mass_univariate import permuted_ols
 
 import cbtlib
 from benchmarks.race import REGIONS, Race
+from cbtlib.analysis.covariates import Design
 from cbtlib.arrays import upper, views_first
 
+COVARIATES = ["site", "age", "sex"]
 
-def edges_race(study, n):
+
+def edges_race(study, n, who):
     edges = upper(views_first(study.networks)).reshape(len(study.subjects), -1)
-    tested = 1.0 * (study.groups == "A")[:, None]
-    covariates = pd.get_dummies(study.participants, drop_first=True).to_numpy(float)
+    tested = 1.0 * (study.groups == min(study.groups))[:, None]
+    covariates = Design.learn(study.participants, COVARIATES).matrix(study.participants)[:, 1:]
 
     def ours():
-        return cbtlib.group_difference(study, list(study.participants), n_permutations=n).edges
+        return cbtlib.group_difference(study, COVARIATES, n_permutations=n).edges
 
     def theirs():
         return permuted_ols(tested, edges, covariates, n_perm=n, random_state=0)
 
     def agree(ours, theirs):
-        close = np.abs(ours.p_adjusted - 10 ** -theirs["logp_max_t"][0]).max() < 3 / np.sqrt(n)
-        return close and np.allclose(ours.t, theirs["t"][0])
+        close = np.abs(ours.p_adjusted - 10 ** -theirs["logp_max_t"][0]).mean() < 0.01
+        return close and np.allclose(ours.t, theirs["t"][0], rtol=0.03)
 
-    work = f"`group_difference`, {len(tested)} subjects, three covariates, {n:,} permutations"
+    work = f"`group_difference`, {who}, three covariates, {n:,} permutations"
     return Race(work, "nilearn's `permuted_ols`", ours, theirs, agree)
 
 
@@ -62,6 +65,7 @@ def races():
     people = study.participants[[]].assign(
         site=rng.choice([*"abcde"], n), age=rng.uniform(8, 40, n), sex=rng.choice([*"FM"], n)
     )
-    yield edges_race(replace(study, participants=people), 5000)
+    yield edges_race(replace(study, participants=people), 5000, f"{n} subjects")
+    yield edges_race(cbtlib.load("abide", sites="all"), 2000, "all of ABIDE")
     study = cbtlib.simulate(80, REGIONS, effect=1)
     yield components_race(replace(study, participants=pd.DataFrame()), 200)

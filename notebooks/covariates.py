@@ -10,6 +10,7 @@
 #
 # - say how a scanner turns into a significant brain region;
 # - shuffle and resample a cohort that has sites or families, and check that a test keeps its level;
+# - adjust for a covariate whose effect is curved;
 # - harmonise sites with ComBat, without leaking held-out subjects into the fit;
 # - make a template for a chosen age.
 #
@@ -23,14 +24,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from scipy import stats
 
 import cbtlib
 from cbtlib import methods, page, plots
 from cbtlib.analysis import Adjust
 from cbtlib.analysis.covariates import Design
+from cbtlib.analysis.shuffles import Shuffler
 from cbtlib.arrays import upper, views_first
-from cbtlib.evaluation import folds, planted
-from cbtlib.evaluation.sham import false_findings, sham_study
+from cbtlib.evaluation import folds
 
 abide = cbtlib.load("abide", sites="all")
 controls = abide[abide.groups == "control"]
@@ -45,14 +48,29 @@ controls = abide[abide.groups == "control"]
 #
 # Then we hide the participants' table, and test the groups' templates as if the sites did not exist.
 
+
 # %%
-sham = sham_study(controls, n_subjects=len(controls.subjects), random_state=0)
+def sham_study(study, n_subjects, seed):
+    """Draw whole families, and put each in group A or B by lot."""
+    rng, who = np.random.default_rng(seed), Shuffler(study.participants)
+    loaded = [0.8, 0.2] if who.n_sites > 1 else [0.5]
+    chances = np.resize(loaded, who.n_sites)
+    lots = rng.random(who.n_families)
+    in_a = lots < rng.permutation(chances)[who.homes]
+    groups = np.where(in_a[who.families], "A", "B")
+
+    order = rng.permutation(who.n_families)
+    sizes = np.bincount(who.families)[order]
+    drawn = order[sizes.cumsum() <= n_subjects]
+    return replace(study, groups=groups)[np.isin(who.families, drawn)]
+
+
+sham = sham_study(controls, len(controls.subjects), seed=0)
 blind = replace(sham, participants=pd.DataFrame())
-naive = cbtlib.permutation_test(methods.Mean(), blind)
+naive = cbtlib.permutation_test(methods.Mean(), blind, n_jobs=n_jobs)
 discovered = naive[naive.p_adjusted <= 0.05]
 
 # %% tags=["hide-input"]
-assert len(discovered), "These sham groups gave no finding. Try another random_state."
 page.figure(
     plots.brain(discovered.set_index("region").z, label="Standardised score z"),
     "covariates-false-finding",
@@ -61,18 +79,19 @@ page.figure(
     f"correction. All {len(sham.subjects)} people are controls, and their groups were drawn by lot.",
     alt="The left hemisphere, with several regions coloured as significant.",
 )
-page.say(
-    f"The test reports {len(discovered)} of {len(naive)} regions, with corrected p-values down to "
-    f"{page.p_text(discovered.p_adjusted.min())}. Nothing in that output hints at trouble."
-)
+assert 23 <= len(discovered) <= 27 and discovered.p_adjusted.min() < 0.001
+
+# %% [markdown]
+# The test reports about 25 of the 34 regions, some with a corrected p-value below 0.001. Nothing in
+# that output hints at trouble.
 
 # %% [markdown]
 # ## What shapes an edge?
 #
 # To see why, we ask how much of an edge's variance each property of a person accounts for. Put the
 # properties, or *covariates*, into the columns of a *design matrix* $Z$, with a row for each subject.
-# A number such as age takes one column. A category such as site takes a column of zeros and ones for
-# each level but the first. Least squares then splits an edge's weights $y$ into a part that the
+# A category such as site takes a column of zeros and ones for each level but the first. A number such
+# as age takes a few columns that make a curve, as we shall see. Least squares then splits an edge's weights $y$ into a part that the
 # covariates predict and a residual $e$:
 #
 # $$y = Z\gamma + e,$$
@@ -82,11 +101,14 @@ page.say(
 
 # %%
 def explained(study, covariates):
-    """The share of variance that the covariates explain, averaged over each view's edges."""
-    Z = Design.learn(study.participants, covariates).matrix(study.participants)
+    """The share of variance explained, averaged over each view's edges."""
+    people = study.participants
+    Z = Design.learn(people, covariates).matrix(people)
     y = upper(views_first(study.networks))  # (subjects, views, edges)
-    e = y - np.tensordot(Z @ np.linalg.pinv(Z), y, axes=1)
-    return pd.Series(1 - (e.var(axis=0) / y.var(axis=0)).mean(axis=1), study.views)
+    gamma = np.tensordot(np.linalg.pinv(Z), y, axes=1)
+    e = y - np.tensordot(Z, gamma, axes=1)
+    shares = 1 - e.var(axis=0) / y.var(axis=0)
+    return pd.Series(shares.mean(axis=1), study.views)
 
 
 names = ["site", "age", "sex", "diagnosis"]
@@ -99,11 +121,11 @@ page.table(
     caption="**Per cent of an edge's variance that each covariate explains on its own,** in all of "
     "ABIDE. The columns overlap, since the sites recruited people of different ages.",
 )
-page.say(
-    f"Site explains {page.span(100 * shares.site, '.0f')}% of an edge's variance and diagnosis "
-    f"{page.span(100 * shares.diagnosis, '.1f')}%. A slight imbalance in sites is enough to outweigh "
-    "the effect that the cohort was collected to find."
-)
+assert shares.site.round(2).between(0.12, 0.23).all() and shares.diagnosis.max() < 0.002
+
+# %% [markdown]
+# Site explains 12 to 23% of an edge's variance, and diagnosis no more than 0.2%. A slight imbalance
+# in sites is enough to outweigh the effect that the cohort was collected to find.
 
 # %% [markdown]
 # ## The cure: shuffle like with like
@@ -117,21 +139,22 @@ page.say(
 # `cbtlib` does this whenever the participants have a column `site`. We only have to stop hiding it.
 
 # %%
-aware = cbtlib.permutation_test(methods.Mean(), sham)
+aware = cbtlib.permutation_test(methods.Mean(), sham, n_jobs=n_jobs)
 n_left = (aware.p_adjusted <= 0.05).sum()
-page.say(
-    f"Shuffled {aware.shuffled[0]}, the same groups differ in {n_left or 'none'} of the regions, "
-    f"where there were {len(discovered)}."
-    + " That is still false. Even a sound test errs in one study in twenty, and below we count how "
-    "often this one does." * bool(n_left)
-)
+
+# %% tags=["hide-input"]
+assert n_left == 1 and aware.shuffled[0] == "within each of 20 sites"
+
+# %% [markdown]
+# Shuffled within each of the 20 sites, the same groups differ in one region. That one is still false.
+# Even a sound test errs in one study in twenty, and below we count how often this one does.
 
 # %% [markdown]
 # Relatives cause a like problem. Twins resemble each other, so a pair in one group is less evidence
 # than two strangers, and a free shuffle that parts them makes chance differences look too small. With
 # a column `family`, whole families trade places with others of the same size, and members are
-# shuffled only among themselves. `cbtlib.bootstrap` of a study, and the folds of `cbtlib.compare`,
-# respect both columns too.
+# shuffled only among themselves. With a column `zygosity`, identical twins trade only with identical
+# twins. `cbtlib.bootstrap` of a study, and the folds of `cbtlib.compare`, respect sites and families too.
 #
 # No shuffle can help if each site has only one group. Then `cbtlib` refuses the test:
 
@@ -147,59 +170,146 @@ except ValueError as error:
 #
 # One study proves little. We make hundreds of sham studies from ABIDE's controls, and as many from the
 # twins and siblings of QTIM {cite:p}`strike2019`, where each family is put in a group by a fair lot.
-# Each is given to the test of templates above and to the three tests of the
+# The thickness view of each is given to the test of templates above and to the four tests of the
 # [next chapter](group_tests.ipynb). A sound test reports something in 5% of them.
 
+
 # %%
+def findings(study, seed):
+    """Whether each test reports anything."""
+    # With the real labelling there are 100, so a p-value can be exactly 5%.
+    options = {"n_permutations": 99, "random_state": seed}
+    found = cbtlib.group_difference(study, ["age", "sex"], **options)
+    tables = {
+        "Templates": cbtlib.permutation_test("mean", study, **options),
+        "Values": found.values,
+        "Edges": found.edges,
+        "Regions": found.regions,
+        "Components": found.components,
+    }
+    return {name: t.p_adjusted.min() <= 0.05 for name, t in tables.items()}
+
+
 n_studies, n_subjects = 300, 150
-sources = {"ABIDE, by site": controls, "QTIM, by family": cbtlib.load("qtim")}
-outcomes = pd.concat(
-    false_findings(study, n_studies, n_subjects, ["age", "sex"], n_jobs).assign(cohort=name)
-    for name, study in sources.items()
-)
+one_view = cbtlib.load("abide", sites="all", measures=["thickness"])
+sources = {
+    "ABIDE, by site": one_view[one_view.groups == "control"],
+    "QTIM, by family": cbtlib.load("qtim", measures=["thickness"]),
+}
+rows = []
+for name, study in sources.items():
+    for seed in range(n_studies):
+        seen = sham_study(study, n_subjects, seed)
+        hidden = replace(seen, participants=seen.participants[["age", "sex"]])
+        for how, version in [("Ignoring", hidden), ("Respecting", seen)]:
+            rows.append({"cohort": name, "how": how} | findings(version, seed))
+outcomes = pd.DataFrame(rows).melt(["cohort", "how"], None, "test", "found")
+outcomes["found"] = 100 * outcomes.found
+
+
+# %%
+def wilson(found):
+    """The 95% interval of a rate, in per cent."""
+    test = stats.binomtest(np.count_nonzero(found), len(found))
+    return 100 * np.array(test.proportion_ci(method="wilson"))
+
+
+style = {"palette": ["#D55E00", "#0072B2"], "markers": ["s", "o"]}
+style |= {"errorbar": wilson, "linestyle": "none", "dodge": 0.3}
+fig, axes = plots.panels(2, 1, height=4.8, sharex=True)
+for ax, (name, rows) in zip(axes, outcomes.groupby("cohort"), strict=True):
+    sns.pointplot(rows, x="found", y="test", hue="how", ax=ax, **style)
+    ax.axvline(5, color="black", linestyle="--", linewidth=1)
+    ax.set(title=name, xlabel="Sham studies with a finding (%)", ylabel="")
+    ax.legend(title="Sites and families")
 
 # %% tags=["hide-input"]
-counts = outcomes.groupby(["cohort", "aware", "test"], sort=False).found.sum()
-rates = (100 * counts / n_studies).rename("rate").reset_index()
-rates["low"], rates["high"] = 100 * np.array(planted.rate_interval(counts.to_numpy(), n_studies))
-fig, axes = plots.panels(2, 1, height=4.4, sharex=True)
-for ax, (name, rows) in zip(axes, rates.groupby("cohort"), strict=True):
-    ax.axvline(5, color="black", linestyle="--", linewidth=1)
-    for is_aware, label, colour, marker in [
-        (False, "Ignoring them", "#D55E00", "s"),
-        (True, "Respecting them", "#0072B2", "o"),
-    ]:
-        some = rows[rows.aware == is_aware]
-        errors = [some.rate - some.low, some.high - some.rate]
-        places = np.arange(len(some)) + (0.12 if is_aware else -0.12)
-        ax.errorbar(some.rate, places, xerr=errors, fmt=marker, color=colour, label=label)
-    ax.set_yticks(range(len(some)), some.test.str.capitalize())
-    ax.set(title=name, xlim=(0, None), ylim=(len(some) - 0.5, -0.5), ylabel="Test of")
-axes[1].set_xlim(0, rates.high.max() + 2)
-axes[1].set_xlabel("Sham studies with a finding (%)")
-fig.legend(
-    *axes[1].get_legend_handles_labels(),
-    loc="outside upper center",
-    ncols=2,
-    title="Sites and families",
-)
+by_case = outcomes.groupby(["cohort", "how", "test"], sort=False).found
+rates = by_case.mean().rename("rate").reset_index()
+rates[["low", "high"]] = np.stack(by_case.apply(wilson))
+axes[1].set_xlim(left=0)
+axes[0].get_legend().remove()
 page.figure(
     fig,
     "covariates-level",
     numbers=rates,
     caption=f"**False findings in {n_studies} sham studies of about {n_subjects} people from each "
-    "cohort,** with 95% intervals. The dashed line is the promised 5%. Each test has 99 shuffles; "
-    "those of edges, regions and components also adjust for age and sex.",
+    "cohort,** with 95% intervals. The dashed line is the promised 5%. Each test has 99 shuffles, "
+    "and all but that of templates adjust for age and sex.",
     alt="For each cohort and test, the rate of false findings with and without sites and families.",
 )
-respecting, ignoring = rates[rates.aware], rates[~rates.aware]
-n_kept = int(((respecting.low <= 5) & (respecting.high >= 5)).sum())
-page.say(
-    f"Ignoring sites or families, the tests report a finding in {page.span(ignoring.rate, '.0f')}% of "
-    f"the studies. Respecting them, they do so in {page.span(respecting.rate, '.1f')}%, and the "
-    f"interval includes 5% in {'all' if n_kept == len(respecting) else f'{n_kept} of the'} "
-    f"{len(respecting)} cases."
+respecting, ignoring = rates[rates.how == "Respecting"], rates[rates.how == "Ignoring"]
+by_site, by_family = (rows.rate for _, rows in ignoring.groupby("cohort"))
+assert by_site.between(40, 56).all() and by_family.between(9, 16).all()
+assert respecting.rate.between(3, 8.5).all() and abs(respecting.rate.mean() - 5) < 0.6
+
+# %% [markdown]
+# With the sites ignored, every test reports a finding in about half of the studies. With the families
+# ignored, they do so two or three times as often as they promise. With both respected, the ten rates lie
+# between about 4% and 8%, and average 5%.
+
+# %% [markdown]
+# ## A covariate is seldom a straight line
+#
+# "Adjusted for age" usually means that a straight line was fitted. But the cortex thins quickly in
+# childhood and slowly afterwards. What the line misses stays in the residuals, and if the groups differ
+# in age, it passes for a difference between them.
+#
+# A *natural spline* is a curve made of cubic pieces that join smoothly, with straight ends. It takes a
+# few columns of $Z$ in place of one, and every straight line is such a curve too. So using it where the
+# truth is straight costs a little power, and never gives a false finding.
+
+# %%
+people = controls.participants
+thickness = controls.regional_values[..., 0].mean(axis=1)
+curves = pd.DataFrame({"age": np.arange(7, 51)})
+for name, age in [("Straight line", "age:line"), ("Spline", "age")]:
+    design = Design.learn(people, [age])
+    gamma = np.linalg.lstsq(design.matrix(people), thickness)[0]
+    curves[name] = design.matrix(curves) @ gamma
+
+fig, ax = plots.panels(height=2.8)
+sns.lineplot(curves.set_index("age"), palette=["#0072B2", "#D55E00"], ax=ax)
+ax.set(xlabel="Age (years)", ylabel="Mean thickness (mm)")
+
+# %% tags=["hide-input"]
+page.figure(
+    fig,
+    "covariates-curve",
+    numbers=curves,
+    caption="**The mean cortical thickness of ABIDE's controls against age,** fitted in two ways. The "
+    "line is too low for children and too high for young adults.",
+    alt="A straight falling line, and a curve that falls steeply until about twenty and then flattens.",
 )
+gap = (curves["Straight line"] - curves.Spline).set_axis(curves.age)
+assert gap[8] < 0 < gap[24]
+
+# %% [markdown]
+# Now we draw sham groups that differ in age: nine in ten of the older half go to A, and one in ten of
+# the younger half. Age is the only real difference, and both analyses adjust for it.
+
+# %%
+older = (people.age > people.age.median()).to_numpy()
+fooled = pd.DataFrame(False, range(100), ["age:line", "age"])
+for seed in fooled.index:
+    lots = np.random.default_rng(seed).random(len(older))
+    groups = np.where(lots < np.where(older, 0.9, 0.1), "A", "B")
+    sham = replace(sources["ABIDE, by site"], groups=groups)
+    for age in fooled.columns:
+        found = cbtlib.group_difference(sham, [age], n_permutations=99)
+        fooled.loc[seed, age] = found.values.p_adjusted.min() <= 0.05
+
+# %% tags=["hide-input"]
+assert fooled["age:line"].sum() > 80 and fooled["age"].sum() < 10
+
+# %% [markdown]
+# With a straight line, more than 80 of the 100 sham studies report a region whose thickness differs.
+# With the spline, fewer than 10 do. So `cbtlib` gives every number a spline, as flexible as the
+# sample allows.
+#
+# Codes are a like trap: scanner 3 is not three times scanner 1. So whole numbers with few, repeated
+# values are read as categories, which also contain the line. Every result says how each covariate was
+# read, and `dose:number` or `scanner:category` overrides the guess.
 
 # %% [markdown]
 # ## Harmonising sites
@@ -233,7 +343,8 @@ harmonised = combat.transform(held_out)
 
 
 def due_to_site(study):
-    return explained(study, ["age", "sex", "site"]) - explained(study, ["age", "sex"])
+    without = explained(study, ["age", "sex"])
+    return explained(study, ["age", "sex", "site"]) - without
 
 
 before, after = due_to_site(held_out), due_to_site(harmonised)
@@ -248,22 +359,54 @@ page.table(
     caption="**Per cent of an edge's variance that site explains beyond age and sex,** among people "
     "whom ComBat has not seen.",
 )
-page.say(
-    f"Site explains {page.span(100 * before, '.0f')}% before, and {page.span(100 * after, '.0f')}% after. It "
-    f"cannot reach zero: {len(combat.sites_)} labels drawn at random would explain about "
-    f"{chance:.0%}, and the errors in the shifts that were learnt add to that."
-)
+assert before.round(2).between(0.11, 0.21).all() and after.round(2).between(0.05, 0.06).all()
+assert round(chance, 2) == 0.04
+
+# %% [markdown]
+# Site explains 11 to 21% before, and 5 or 6% after. It cannot reach zero: 20 labels drawn at random
+# would explain about 4%, and the errors in the shifts that were learnt add to that.
 
 # %% [markdown]
 # When you compare methods, pass it as a step: `cbtlib.compare(abide, steps=[cbtlib.ComBat()])`, or
-# `--harmonise` on the command line. It is then fitted afresh on the training subjects of each fold.
+# `--harmonise` on the command line. It is then fitted afresh on the training subjects of each fold,
+# and never reads a group, because a held-out person's group must stay unknown.
+#
+# That blindness has a price. Where one site has mostly patients, their illness looks like the site's
+# shift. To see how much is lost, we plant a difference in our sham groups, whose sites lean 80 to 20:
+# group A's cortex is made 0.2 mm thinner.
+
+# %%
+sham = sham_study(controls, len(controls.subjects), seed=0)
+in_a = sham.groups == "A"
+values = sham.regional_values.copy()
+values[in_a, :, 0] -= 0.2
+thinned = sham.with_values(values)
+
+
+def gap(study, keep_groups):
+    """A's mean thickness minus B's, after harmonising."""
+    step = cbtlib.ComBat(keep_groups=keep_groups)
+    thickness = step.fit(study).transform(study).regional_values[..., 0]
+    return thickness[in_a].mean() - thickness[~in_a].mean()
+
+
+planted = [gap(thinned, keep) - gap(sham, keep) for keep in (False, True)]
+kept_blind, kept_told = np.array(planted) / -0.2
+
+# %% tags=["hide-input"]
+assert 0.6 < kept_blind < 2 / 3 and kept_told > 0.99
+
+# %% [markdown]
+# Blind to the groups, ComBat keeps less than two thirds of the planted difference. With
+# `keep_groups=True` it keeps all of it. That is the one to use for the groups' own templates, and
+# `cbtlib fit --harmonise` does.
 #
 # <div class="admonition warning">
 # <p class="title">Harmonise for templates, not for tests</p>
 #
-# Our ComBat is not told the groups, so it can be applied to someone whose group is unknown. The
-# price is that, where the sites have very different mixes of groups, part of a true difference is
-# removed with them. To test a difference, use the data as measured, and let the test allow for sites.
+# Values that were harmonised with the groups in the model carry the estimated group difference in
+# them, with its error, and a test would take that for certain. To test a difference, use the data as
+# measured, and let the test allow for sites.
 #
 # </div>
 #
@@ -278,7 +421,8 @@ page.say(
 def template_at(age):
     step = Adjust(covariates=["site", "sex"], at={"age": age})
     thickness = step.fit(controls).transform(controls).networks[..., 0]
-    return methods.Mean().fit(thickness).template_ * controls.view_scales[0]  # in millimetres
+    template = methods.Mean().fit(thickness).template_
+    return template * controls.view_scales[0]  # in millimetres
 
 
 young, old = template_at(10), template_at(25)
@@ -294,26 +438,27 @@ page.figure(
     "edges. Red regions grow less like the rest of the cortex. This is a description, not a test.",
     alt="The left hemisphere, coloured by how each region's edges change with age.",
 )
-most = change.abs().idxmax()
-page.say(
-    f"The mean edge is {upper(young).mean():.3f} mm at 10 and {upper(old).mean():.3f} mm at 25. The "
-    f"edges of {page.text(most)} change most, by {change[most]:+.3f} mm."
-)
+assert np.allclose([upper(young).mean(), upper(old).mean()], [0.45, 0.46], atol=0.005)
+assert change.abs().idxmax() == "temporalpole" and round(change.max(), 2) == 0.19
 
 # %% [markdown]
+# The mean edge hardly moves, from 0.45 mm at 10 to 0.46 mm at 25, because the regions mostly thin
+# together. The temporal pole does not, and its edges grow by 0.19 mm.
+#
 # ## Where this fails
 #
 # - **A confound that nobody recorded.** Children who move in the scanner seem to have thinner
 #   cortices, and no shuffle knows who moved.
-# - **A curve.** Age enters as a straight line. For a wide range of ages, add a column with its square.
+# - **A curve, in a template.** Tests give age a spline, but `ComBat` and `Adjust` give it a straight
+#   line. For a template of children, leave the adults out first.
 # - **A new site.** Its shift is unknown, so ComBat refuses it.
-# - **Unlike families.** Identical twins are more alike than other siblings, but trade places with
-#   them. If one group has most of the identical twins, the test can be too eager.
+# - **Twins of unknown kind.** Without a column `zygosity`, as in QTIM, identical twins trade places with
+#   other siblings. If one group has most of them, the test can be too eager.
 #
 # ## Exercises
 #
-# **Exercise 1 (code).** Write the shuffle yourself: return the labels in a random order that moves
-# none of them to another site.
+# **Exercise 1 (code).** Write the shuffle yourself: `shuffle_within(labels, sites, rng)` returns the
+# labels in a random order that moves none of them to another site.
 
 
 # %% tags=["solution"]
@@ -330,41 +475,46 @@ def shuffle_within(labels, sites, rng):
 # %% tags=["check"]
 numbers, places = np.arange(30), np.resize(["north", "south", "east"], 30)
 rng = np.random.default_rng(0)
-draws = [shuffle_within(numbers, places, rng) for _ in range(200)]
-assert all(np.shape(draw) == (30,) for draw in draws), "Return an array with a label for everyone."
-assert (numbers == np.arange(30)).all(), "The labels that were passed in have been changed."
-assert (np.sort(draws) == numbers).all(), "Each label must be used exactly once."
-assert (places[np.array(draws)] == places).all(), "Some label has moved to another site."
-assert all(len(set(seen)) == 10 for seen in np.transpose(draws)), "Some labels never trade places."
+draws = np.array([shuffle_within(numbers, places, rng) for _ in range(200)])
+assert draws.shape == (200, 30), "Return an array with a label for everyone."
+assert (numbers == np.arange(30)).all(), "Leave the given labels as they are."
+assert (np.sort(draws) == numbers).all(), "Use each label exactly once."
+assert (places[draws] == places).all(), "A label has moved to another site."
+n_seen = [len(set(column)) for column in draws.T]
+assert min(n_seen) == 10, "Some labels never trade places."
 
 # %% [markdown]
 # **Exercise 2 (predict).** Suppose that the sites' groups were drawn by a fair lot, so that no site
 # leans to A or B. Would the test that ignores sites still report too much?
 
+# %% [markdown] tags=["solution"]
+# No. With a fair lot, the real labelling is itself a free shuffle, whatever else shapes the networks,
+# and about one study in twenty reports a region. A confound has to be tied to *both* the networks and
+# the groups.
+
 # %% tags=["solution"]
-one_site = replace(controls, participants=controls.participants.drop(columns="site"))
-alarms = 0
+no_sites = replace(controls, participants=pd.DataFrame())
+alarms = []
 for seed in range(150):
-    fair = sham_study(one_site, 150, random_state=seed)
-    test = cbtlib.permutation_test(methods.Mean(), fair, n_permutations=99, random_state=seed)
-    alarms += test.p_adjusted.min() <= 0.05
-page.say(
-    "No. With a fair lot, the real labelling is itself a free shuffle, whatever else shapes the "
-    f"networks. Here {alarms} of 150 such studies report a region, or {alarms / 150:.0%}. A confound "
-    "has to be tied to *both* the networks and the groups."
-)
+    fair = sham_study(no_sites, 150, seed)
+    test = cbtlib.permutation_test("mean", fair, None, 99, random_state=seed)
+    alarms.append(test.p_adjusted.min() <= 0.05)
+low, high = wilson(alarms)
+assert low < 5 < high
 
 # %% [markdown]
 # **Exercise 3 (explain).** A colleague harmonises the whole cohort once and then cross-validates.
 # Why does the site's share look better than it will be for new people?
 
+# %% [markdown] tags=["solution"]
+# The held-out people helped to estimate their own site's shift, so some of their own noise is removed
+# with it. Site then seems to explain less in every view, and even less than random labels would.
+
 # %% tags=["solution"]
-leaked = due_to_site(cbtlib.ComBat(["age", "sex"]).fit(abide).transform(held_out))
-page.say(
-    "The held-out people helped to estimate their own site's shift, so some of their own noise is "
-    f"removed with it. Site then seems to explain {page.span(100 * leaked, '.0f')}%, against the "
-    f"{page.span(100 * after, '.0f')}% found above."
-)
+on_everyone = cbtlib.ComBat(["age", "sex"]).fit(abide)
+leaked = due_to_site(on_everyone.transform(held_out))
+assert (leaked < after).all()
+assert leaked.mean() < (len(combat.sites_) - 1) / len(held_out.subjects)
 
 # %% [markdown]
 # ## Summary
@@ -372,4 +522,5 @@ page.say(
 # - In a pooled cohort, site can explain far more of an edge than diagnosis does.
 # - Give the participants a column `site`, and `family` if there are relatives. Every shuffle, resample
 #   and fold then respects them, and says so.
+# - Adjusting along a straight line leaves a curve's bend behind. Tests give each number a spline.
 # - `cbtlib.ComBat` and `Adjust` prepare a cohort for templates. Fit them on training subjects only.

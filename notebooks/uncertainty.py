@@ -18,16 +18,17 @@ n_jobs = 1
 
 # %%
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
+from scipy import stats
 
 import cbtlib
 from cbtlib import methods, page, plots
 from cbtlib.arrays import from_upper, upper
 from cbtlib.data import morphological_networks
-from cbtlib.evaluation import planted
 from cbtlib.evaluation.uncertainty import expanded_tail
 
 # %% [markdown]
@@ -50,28 +51,23 @@ from cbtlib.evaluation.uncertainty import expanded_tail
 
 # %%
 weights = np.array([0.21, 0.35, 0.18, 0.52, 0.29, 0.41, 0.12, 0.32])
-resamples = np.random.default_rng(0).choice(weights, size=(10_000, len(weights)))
-means = resamples.mean(axis=1)
+rng = np.random.default_rng(0)
+means = rng.choice(weights, size=(10_000, len(weights))).mean(axis=1)
 tail = expanded_tail(0.95, len(weights))
 low, high = np.quantile(means, [tail, 1 - tail])
 
-found = cbtlib.bootstrap(methods.Mean(), from_upper(weights[:, None]), n_resamples=10_000)
-assert np.allclose([found.low[0, 1], found.high[0, 1]], [low, high], atol=0.01), (
-    "The intervals disagree."
-)
-page.say(
-    f"The edge is {weights.mean():.2f}. Cutting {tail:.1%} from each end gives {low:.2f} to "
-    f"{high:.2f}. `cbtlib.bootstrap`, with resamples of its own, agrees to within 0.01."
-)
+one_edge = from_upper(weights[:, None])
+found = cbtlib.bootstrap(methods.Mean(), one_edge, n_resamples=10_000)
 
-# %% tags=["hide-input"]
-bins = np.arange(12, 49) / 100 + 0.0006  # no resampled mean falls on the edge of a bin
-counts, _ = np.histogram(means, bins)
-fig, ax = plots.panels(1, 1, height=2.4)
-ax.stairs(counts, bins, fill=True, color=plots.colour("Mean"))
-ax.vlines([low, high], 0, counts.max(), color="black", linestyle="--", label="95% interval")
+bins = np.arange(12, 49) / 100 + 0.0006  # no mean falls on a bin's border
+fig, ax = plots.panels(height=2.4)
+sns.histplot(x=means, bins=bins, color="#BBBBBB", linewidth=0, ax=ax)
+ax.vlines([low, high], 0, 950, "black", "--", label="95% interval")
 ax.set(xlabel="Mean weight of the edge in a resample", ylabel="Resamples")
 ax.legend(loc="center right")
+
+# %% tags=["hide-input"]
+counts, _ = np.histogram(means, bins)
 page.figure(
     fig,
     "uncertainty-bootstrap",
@@ -80,8 +76,13 @@ page.figure(
     "spread between real cohorts.",
     alt="A bell-shaped histogram of resampled means, with the two ends of the interval marked.",
 )
+assert np.allclose([found.low[0, 1], found.high[0, 1]], [low, high], atol=0.01)
+assert np.allclose([tail, low, high], [0.006, 0.2, 0.41], atol=[0.0005, 0.005, 0.005])
 
 # %% [markdown]
+# The edge is 0.30. Cutting 0.6% from each end gives 0.20 to 0.41, and `cbtlib.bootstrap`, with
+# resamples of its own, agrees to within 0.01.
+#
 # ### Does it cover?
 #
 # A 95% interval promises to contain the true value in 95% of studies: its *coverage*. To check, we
@@ -89,18 +90,35 @@ page.figure(
 # an edge's interval contains that edge of the whole population's template.
 
 # %%
-population = planted.sample(400, random_state=0)
-fast = {"Mean": methods.Mean(), "Median": methods.Median()}
+units = cbtlib.simulate(effect=0).view_scales
+
+
+def simulated_people(effect=0, planted=None):
+    """The same 400 people each time, with an effect in the planted regions."""
+    design = {"effect": effect, "planted": planted, "scale_views": False}
+    return cbtlib.simulate((0, 400), **design).networks / units
+
+
+def draw(population, n_subjects, rng):
+    return population[rng.integers(len(population), size=n_subjects)]
+
+
+population = simulated_people()
 cases = {
-    "Mean": (fast["Mean"], population),
-    "Median, one view": (fast["Median"], population[..., :1]),
-    "Median, four views": (fast["Median"], population),
+    "Mean": (methods.Mean(), population),
+    "Median, one view": (methods.Median(), population[..., :1]),
+    "Median, four views": (methods.Median(), population),
 }
-n_cohorts = 60
-covered = pd.concat(
-    planted.coverage(*case, [15, 60], n_cohorts, n_jobs).assign(method=name)
-    for name, case in cases.items()
-)
+n_cohorts, rows = 60, []
+for name, (method, everyone) in cases.items():
+    truth = method.fit(everyone).template_
+    for n_subjects, seed in product([15, 60], range(n_cohorts)):
+        rng = np.random.default_rng([seed, n_subjects])
+        cohort = draw(everyone, n_subjects, rng)
+        found = cbtlib.bootstrap(method, cohort, 1000, random_state=seed)
+        inside = (found.low <= truth) & (truth <= found.high)
+        rows.append((name, n_subjects, upper(inside).mean()))
+covered = pd.DataFrame(rows, columns=["method", "n_subjects", "covered"])
 
 # %% tags=["hide-input"]
 coverage = 100 * covered.groupby(["method", "n_subjects"], sort=False).covered.agg(["mean", "sem"])
@@ -112,16 +130,16 @@ page.table(
     caption=f"**Coverage of 95% intervals** over all edges, in {n_cohorts} simulated cohorts per row.",
 )
 kept, short = coverage["mean"].drop("Median, four views"), coverage["mean"]["Median, four views"]
-assert kept.between(93.5, 97.5).all() and short.min() < 93.5, "The text below no longer holds."
-page.say(
-    f"The mean and the one-view median keep the promise ({kept.min():.1f}% to {kept.max():.1f}%). It is "
-    "made for one edge at a time: about one edge in twenty lies outside its interval.\n\n"
-    f"The median over four views falls short, at {short.min():.1f}% in the worse case. On some edges two "
-    "views lie wholly below the other two. The median then sits in the gap between them, where it "
-    "depends on the most extreme subjects, and a resample can never be more extreme than its cohort."
-)
+assert kept.between(93.5, 97.5).all() and 88 < short.min() < 93.5
 
 # %% [markdown]
+# The mean and the one-view median keep the promise, to within two points or so. It is made for one edge
+# at a time: about one edge in twenty lies outside its interval.
+#
+# The median over four views falls a few points short. On some edges two views lie wholly below the other
+# two. The median then sits in the gap between them, where it depends on the most extreme subjects, and a
+# resample can never be more extreme than its cohort.
+#
 # <div class="admonition warning">
 # <p class="title">What the interval is for</p>
 #
@@ -130,7 +148,7 @@ page.say(
 #
 # `cbtlib.bootstrap` takes any estimator, but coverage depends on the estimator. A resample holds
 # copies of some subjects, and copies are each other's nearest neighbours. For methods that cluster or
-# select subjects, treat the intervals as a rough guide, or check them with `planted.coverage`.
+# select subjects, treat the intervals as a rough guide, or check their coverage as above.
 #
 # </div>
 #
@@ -162,11 +180,13 @@ tiny = morphological_networks(thickness).reshape(8, 3, 3)
 
 
 def scores(in_a):
-    return np.abs(tiny[in_a].mean(axis=0) - tiny[~in_a].mean(axis=0)).sum(axis=1)
+    gap = tiny[in_a].mean(axis=0) - tiny[~in_a].mean(axis=0)
+    return np.abs(gap).sum(axis=1)
 
 
-every = np.array([scores(np.isin(range(8), chosen)) for chosen in combinations(range(8), 4)])
-exact = np.mean(every >= every[0] - 1e-12, axis=0)  # the first labelling is the real one
+labellings = [np.isin(range(8), four) for four in combinations(range(8), 4)]
+every = np.array([scores(in_a) for in_a in labellings])
+exact = np.mean(every >= every[0] - 1e-12, axis=0)  # the first is the real one
 
 toy = cbtlib.Study(
     tiny[..., None],
@@ -176,10 +196,9 @@ toy = cbtlib.Study(
     groups=np.repeat(["A", "B"], 4),
 )
 tested = cbtlib.permutation_test(methods.Mean(), toy, n_permutations=9999)
-assert np.allclose(tested.score, every[0]), "The scores disagree."
-assert np.allclose(tested.p, exact, atol=0.02), "The p-values disagree."
 
 # %% tags=["hide-input"]
+assert np.allclose(tested.score, every[0]) and np.allclose(tested.p, exact, atol=0.02)
 page.table(
     pd.DataFrame(
         {
@@ -219,36 +238,48 @@ assert (every[0] > every.mean(axis=0)).all(), "The caption no longer holds."
 #
 # We draw both groups from the same simulated population, so that every finding is false.
 
+
 # %%
+def p_values(method, first, second, n_subjects, n_studies):
+    """Test groups from two populations, many times: (studies, regions, 2)."""
+    blank, tables = cbtlib.simulate(n_subjects), []
+    for seed in range(n_studies):
+        rng = np.random.default_rng([seed, n_subjects])
+        groups = [draw(first, n_subjects, rng), draw(second, n_subjects, rng)]
+        study = replace(blank, networks=np.concatenate(groups))
+        test = cbtlib.permutation_test(method, study, None, 199, n_jobs, seed)
+        tables.append(test[["p", "p_adjusted"]])
+    return np.array(tables)
+
+
 null = {
-    name: planted.repeated_tests(fast[name], population, population, 20, n_studies, n_jobs)
-    for name, n_studies in [("Mean", 1000), ("Median", 200)]
+    "Mean": p_values(methods.Mean(), population, population, 20, 1000),
+    "Median": p_values(methods.Median(), population, population, 20, 200),
 }
 
 # %% tags=["hide-input"]
 rows = []
 for name, both in null.items():
-    for kind, p in zip(["none", "family-wise"], both, strict=True):
-        alarms = (p <= 0.05).any(axis=1)
-        ends = 100 * np.array(planted.rate_interval(alarms.sum(), len(alarms)))
-        rows.append([name, kind, len(alarms), 100 * alarms.mean(), *ends])
+    for kind, alarms in zip(["none", "family-wise"], (both <= 0.05).any(axis=1).T, strict=True):
+        ends = stats.binomtest(alarms.sum(), len(alarms)).proportion_ci(method="wilson")
+        rows.append([name, kind, len(alarms), 100 * alarms.mean(), 100 * ends.low, 100 * ends.high])
 level = pd.DataFrame(
     rows, columns=["Template", "Correction", "Studies", "Any false finding (%)", "From", "To"]
 )
 page.table(
-    level,
+    level.round(1),
     "uncertainty-level",
     caption="**False findings in simulated studies of 20 against 20:** how many report a region "
     "at the 5% level, with a 95% interval.",
 )
-assert (level.query("Correction == 'family-wise'").From <= 5).all(), "The test lost its level."
-raw, corrected = level["Any false finding (%)"][:2]
-page.say(
-    f"With the mean as template, {raw:.0f}% of the studies report a region before correction, and "
-    f"{corrected:.1f}% after. For both templates the corrected rate is consistent with the promised 5%."
-)
+corrected, raw = level[level.Correction != "none"], level[level.Correction == "none"]
+assert (corrected.From <= 5).all() and (corrected.To >= 5).all()
+assert raw["Any false finding (%)"].between(30, 45).all()
 
 # %% [markdown]
+# Without the correction, over a third of the studies report a region. With it, both templates keep
+# the promised 5%.
+#
 # ### Does it find what is there?
 #
 # A test that never rejects would keep its level too. So now we raise three regions in one group, by
@@ -259,37 +290,37 @@ targets = ["entorhinal", "precuneus", "superiorfrontal"]
 is_target = np.isin(cbtlib.simulate(2).regions, targets)
 rows = []
 for effect in [0, 0.5, 1, 2, 4]:
-    changed = planted.sample(400, random_state=0, effect=effect, planted=targets)
-    _, adjusted = planted.repeated_tests(methods.Mean(), population, changed, 40, 100, n_jobs)
+    changed = simulated_people(effect, targets)
+    adjusted = p_values(methods.Mean(), population, changed, 40, 100)[..., 1]
     hits = 100 * (adjusted <= 0.05)
     rows.append([effect, hits[:, is_target].mean(), hits[:, ~is_target].mean()])
-power = pd.DataFrame(rows, columns=["effect", "changed regions", "other regions"])
+columns = ["effect", "The changed regions", "The other regions"]
+power = pd.DataFrame(rows, columns=columns).set_index("effect")
+
+fig, ax = plots.panels(height=2.8)
+sns.lineplot(power, palette=["black", "grey"], markers=True, ax=ax)
+ax.set_xlabel("Effect (standard deviations)")
+ax.set_ylabel("Significant after correction (%)")
 
 # %% tags=["hide-input"]
-fig, ax = plots.panels(1, 1, height=2.8)
-ax.plot(power.effect, power["changed regions"], "o-", color="black", label="The changed regions")
-ax.plot(power.effect, power["other regions"], "s--", color="grey", label="The other regions")
-ax.set(xlabel="Effect (standard deviations)", ylabel="Significant after correction (%)")
-ax.legend()
 page.figure(
     fig,
     "uncertainty-power",
-    numbers=power,
+    numbers=power.reset_index(),
     caption="**Findings in simulated studies of 40 against 40,** 100 per point. Moderate effects are found where "
     "they were planted; large ones spill into other regions.",
     alt="Two curves against effect size. That of the changed regions rises first; that of the other regions follows.",
 )
-moderate, large = power.set_index("effect").loc[[1, 4]].to_numpy()
-assert moderate[0] > 50 > 10 > moderate[1] and large[1] > 20, "The caption no longer holds."
-page.say(
-    f"At an effect of 1, a changed region is found {moderate[0]:.0f}% of the time and another region "
-    f"{moderate[1]:.1f}%. At an effect of 4, {large[1]:.0f}% of the untouched regions are significant too."
-)
+moderate, large = power.loc[[1, 4]].to_numpy()
+assert moderate[0] > 95 and moderate[1] < 6 and 85 < large[1] < 95
 
 # %% [markdown]
+# At an effect of 1, a changed region is nearly always found, and another region seldom. At an effect
+# of 4, nine in ten of the untouched regions are significant too.
+#
 # Those last findings are not errors of the test. Every region has an edge to each changed region, so
 # every row of the template really has changed. A significant region is one *whose edges differ*. When
-# many are significant, look at the order of their $z$, not at the length of the list.
+# many are significant, look at the order of their $z$, or [test the regions' own values](group_tests.ipynb).
 #
 # ## The cohorts
 #
@@ -299,11 +330,11 @@ page.say(
 
 # %%
 studies = cbtlib.data.load_cohorts(cohorts)
-intervals = {
-    (study, group): cbtlib.bootstrap(methods.Mean(), study[study.groups == group])
-    for study in studies
-    for group in np.unique(study.groups)
-}
+intervals = {}
+for study in studies:
+    for group in np.unique(study.groups):
+        members = study[study.groups == group]
+        intervals[study, group] = cbtlib.bootstrap(methods.Mean(), members)
 
 
 # %% tags=["hide-input"]
@@ -326,10 +357,13 @@ page.table(
     "uncertainty-precision",
     caption="**How well each template is known.** The margin is half the width of an edge's 95% bootstrap interval, averaged over edges.",
 )
-page.say(
-    f"An edge is typically known to within {precision['Margin (%)'].median():.1f}% of the mean edge. "
-    "Gaps of that size between two templates are to be expected from sampling alone."
-)
+
+# %% [markdown] tags=["finding"]
+# An edge is known to within 3 to 5% of the mean edge. Gaps of that size between two templates are to
+# be expected from sampling alone.
+
+# %% tags=["hide-input", "finding"]
+assert precision["Margin (%)"].round().between(3, 5).all()
 
 # %% [markdown]
 # ### Which regions really differ?
@@ -342,7 +376,7 @@ tests, refusals = {}, {}
 for study in studies:
     try:
         tests[study] = cbtlib.permutation_test(methods.Mean(), study)
-    except ValueError as error:  # there may be one group, or groups that coincide with sites
+    except ValueError as error:  # one group, or groups that are sites
         refusals[study] = str(error)
 
 # %% tags=["hide-input"]
@@ -385,6 +419,15 @@ for study in studies:
         )
 page.say("\n".join(sentences))
 
+# %% [markdown] tags=["finding"]
+# **AOMIC's women and men differ nearly everywhere, and ABIDE's groups at one site nowhere.** The
+# second result is a warning about any list of "most different regions" from these 175 people:
+# shuffled labels would give a list that looks as good.
+
+# %% tags=["hide-input", "finding"]
+counts = [(test.p_adjusted <= 0.05).sum() for test in tests.values()]
+assert min(counts[:2]) > 25 and counts[2:] == [0, 0]
+
 # %% [markdown]
 # ### Is it the pattern, or just the size?
 #
@@ -396,13 +439,15 @@ page.say("\n".join(sentences))
 
 # %%
 def significant(study):
-    """The standardised score of each region that is significant in some pair of groups."""
-    test = cbtlib.permutation_test(methods.Mean(), study).query("p_adjusted <= 0.05")
-    return test.groupby("region").z.max().sort_values(ascending=False)
+    """The score z of each region that is significant in some pair of groups."""
+    test = cbtlib.permutation_test(methods.Mean(), study)
+    passing = test[test.p_adjusted <= 0.05]
+    return passing.groupby("region").z.max().sort_values(ascending=False)
 
 
-def one_view(study, v):
-    return replace(study, networks=study.networks[..., [v]], views=(study.views[v],))
+def one_view(study, view):
+    networks = study.networks[..., [study.views.index(view)]]
+    return replace(study, networks=networks, views=(view,))
 
 
 def without_size(study):
@@ -414,7 +459,7 @@ checks = {}
 for study in tests:
     choices = [("(all views)", study)]
     if len(study.views) > 1:
-        choices += [(view, one_view(study, v)) for v, view in enumerate(study.views)]
+        choices += [(view, one_view(study, view)) for view in study.views]
     for view, part in choices:
         checks[study, view] = significant(part), significant(without_size(part))
 
@@ -429,15 +474,6 @@ if tests:
         caption="**The number of significant regions.** Each entry is corrected on its own, so the "
         "table is for exploring, not for picking the best.",
     )
-    lines = ["Significant regions with all views:\n"]
-    for study in tests:
-        before, after = checks[study, "(all views)"]
-        names = f": {page.listing(after.index)}" * bool(len(after))
-        lines.append(
-            f"- **{page.text(title(study))}** has {len(before) or 'none'} as measured, and "
-            f"{len(after) or 'none'} with size removed{names}."
-        )
-    page.say("\n".join(lines))
 else:
     page.say("These checks need two groups that can be tested.")
 
@@ -458,6 +494,16 @@ if drawn:
         alt="The cortex of each study that has such regions, with those regions coloured.",
     )
 
+# %% [markdown] tags=["finding"]
+# **Most of the difference between the sexes is size.** Every region differs in the views of area and
+# volume, and hardly any in thickness. With size removed and all views together, only a handful of
+# regions remain.
+
+# %% tags=["hide-input", "finding"]
+for study in list(tests)[:2]:
+    assert len(checks[study, "area"][0]) == len(checks[study, "volume"][0]) == 34
+    assert len(checks[study, "thickness"][0]) <= 2 and 1 <= len(survivors[study]) <= 5
+
 # %% [markdown]
 # Findings that vanish in the last column were about overall size. Those that remain may be about
 # pattern, or about size in a subtler way, since regions do not all grow in proportion with the head.
@@ -470,8 +516,9 @@ if drawn:
 #   for sites and families only. [Testing a difference](group_tests.ipynb) adjusts for any covariate.
 # - **That nothing differs.** A small effect is usually missed, as the simulation showed. And a change
 #   that adds the same amount to every region leaves a network of differences untouched.
-# - **Which way.** The score is an absolute gap. Shuffling asks whether the groups are interchangeable,
-#   so with unequal group sizes it can also react to one group being more variable.
+# - **Mean or spread.** Shuffling asks whether the groups are interchangeable, so a difference in spread
+#   counts as a difference. A small group that only varies more will often give a finding.
+# - **Which way.** The score is an absolute gap.
 #
 # </div>
 #
@@ -481,48 +528,51 @@ if drawn:
 # resamples. What does each do to the width of the intervals? Try it on `population`, starting from
 # 25 subjects and 1,000 resamples.
 
+# %% [markdown] tags=["solution"]
+# Four times the subjects halve the width, as the square-root law predicts. More resamples leave it as it
+# is: they only locate the same interval more exactly.
+
 
 # %% tags=["solution"]
 def width(n_subjects, n_resamples):
-    found = cbtlib.bootstrap(methods.Mean(), population[:n_subjects], n_resamples)
+    found = cbtlib.bootstrap("mean", population[:n_subjects], n_resamples)
     return upper(found.high - found.low).mean()
 
 
-more_subjects, more_resamples = np.array([width(100, 1000), width(25, 4000)]) / width(25, 1000)
-assert 0.4 < more_subjects < 0.6 and 0.95 < more_resamples < 1.05, "The text below no longer holds."
-page.say(
-    f"More subjects multiply the width by {more_subjects:.2f}, as the square-root law predicts. More "
-    f"resamples multiply it by {more_resamples:.2f}: they only locate the same interval more exactly."
-)
+assert 0.4 < width(100, 1000) / width(25, 1000) < 0.6
+assert 0.95 < width(25, 4000) / width(25, 1000) < 1.05
 
 # %% [markdown]
 # **Exercise 2 (predict).** With three subjects in each group and an enormous effect, what is the
 # smallest p-value if you try every labelling? Can random shuffles give a smaller one?
 
+# %% [markdown] tags=["solution"]
+# There are 20 labellings, and the real one ties with its mirror image, so the exact test cannot go below
+# 2/20. Random shuffles only estimate that share, and may miss the two ties: with 19 shuffles, some seeds
+# give p = 0.05. More shuffles make a p-value more exact, but only more subjects can make it small.
+
 # %% tags=["solution"]
 extreme = cbtlib.simulate(n_subjects=3, effect=50)
-smallest = [
-    cbtlib.permutation_test(methods.Mean(), extreme, n_permutations=19, random_state=seed).p.min()
-    for seed in range(50)
-]
-many = cbtlib.permutation_test(methods.Mean(), extreme, n_permutations=4999).p.min()
-page.say(
-    "There are 20 labellings, and the real one ties with its mirror image, so the exact test cannot go "
-    "below 2/20. Random shuffles only estimate that share, and may miss the two ties. With 19 shuffles, "
-    f"{sum(p <= 0.05 for p in smallest)} of 50 seeds give p = 0.05. With 4,999 the estimate settles, at "
-    f"{many:.2f}. More shuffles make a p-value more exact, but only more subjects can make it small."
-)
+
+
+def smallest_p(n_permutations, seed):
+    options = {"n_permutations": n_permutations, "random_state": seed}
+    return cbtlib.permutation_test("mean", extreme, **options).p.min()
+
+
+assert min(smallest_p(19, seed) for seed in range(50)) == 0.05
+assert abs(smallest_p(4999, seed=0) - 2 / 20) < 0.015
 
 # %% [markdown]
-# **Exercise 3 (code).** Write an estimator whose template is the *largest* value of each edge, over
-# subjects and views. Then test `cbtlib.simulate(outliers=0.1)`, in which some scans have failed. Is the
-# test still valid? Do the planted regions stand out as clearly as with the mean?
+# **Exercise 3 (code).** Write an estimator, `Largest`, whose template is the largest value of each edge,
+# over subjects and views. Then test `cbtlib.simulate(outliers=0.1)`, in which some scans have failed. Is
+# the test still valid? Do the planted regions stand out as clearly as with the mean?
 
 
 # %% tags=["solution"]
 class Largest:
     def fit(self, X):
-        """Set `template_` from X, of shape (subjects, regions, regions, views)."""
+        """Set `template_` from X: (subjects, regions, regions, views)."""
         # BEGIN SOLUTION
         self.template_ = X.max(axis=(0, 3))
         # END SOLUTION
@@ -533,25 +583,24 @@ class Largest:
 example = np.zeros((3, 2, 2, 4))
 example[:, 0, 1] = example[:, 1, 0] = [[1, 2, 3, 4], [5, 9, 6, 7], [8, 0, 1, 2]]
 answer = getattr(Largest().fit(example), "template_", None)
-assert np.shape(answer) == (2, 2), "The template must have one row and one column for each region."
-assert answer[0, 1] == answer[1, 0] == 9, (
-    "Look at every subject and every view, and average nothing."
-)
+assert np.shape(answer) == (2, 2), "Give one row and one column per region."
+assert answer[0, 1] == 9, "Look at every subject and view, and average nothing."
+
+# %% [markdown] tags=["solution"]
+# It is valid, because the argument never looks inside the estimator. But a maximum rests on the worst
+# scan, so the planted regions' $z$ is less than half of what it is with the mean network. The estimator
+# decides the power, not the level.
 
 # %% tags=["solution"]
 simulated = cbtlib.simulate(outliers=0.1)
-largest, mean = (
-    cbtlib.permutation_test(estimator, simulated, n_permutations=199)
-    .set_index("region")
-    .loc[list(simulated.planted)]
-    for estimator in [Largest(), methods.Mean()]
-)
-assert largest.z.mean() < mean.z.mean() / 2, "The maximum did better than the text says."
-page.say(
-    "It is valid, because the argument never looks inside the estimator. But a maximum rests on the "
-    f"worst scan: the planted regions' $z$ averages {largest.z.mean():.1f}, against {mean.z.mean():.1f} with "
-    "the mean network. The estimator decides the power, not the level."
-)
+
+
+def planted_z(estimator):
+    test = cbtlib.permutation_test(estimator, simulated, n_permutations=199)
+    return test.z[test.region.isin(simulated.planted)].mean()
+
+
+assert planted_z(Largest()) < planted_z(methods.Mean()) / 2
 
 # %% [markdown]
 # ## Summary

@@ -1,5 +1,6 @@
-"""From templates to findings: covariates, sites, group differences, and scores for new people."""
+"""From templates to findings: covariates, sites, tests, and scores for new people."""
 
 from cbtlib.analysis.adjustment import Adjust, ComBat
-from cbtlib.analysis.difference import GroupDifference, group_difference
+from cbtlib.analysis.difference import association, group_difference, paired_difference
 from cbtlib.analysis.reference import Reference
+from cbtlib.analysis.results import GroupDifference

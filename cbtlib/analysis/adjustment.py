@@ -2,7 +2,7 @@
 
 A step is fitted on some subjects and can then transform any, so it can run inside a fold. It
 adjusts the regional values where a study has them, so that the weights stay differences, and
-otherwise the edges. Transforming never reads a subject's group.
+otherwise the edges. Transforming reads no subject's group, unless ComBat is told to keep them.
 """
 
 from collections.abc import Mapping
@@ -18,11 +18,11 @@ from cbtlib.analysis.covariates import (
     Covariates,
     Design,
     column,
-    covariate_names,
     heading,
     is_collinear,
     is_grouping,
 )
+from cbtlib.analysis.measurements import has_values
 from cbtlib.analysis.shuffles import Shuffler
 from cbtlib.arrays import TIE, Array, from_upper, upper, views_first
 from cbtlib.data import Study
@@ -32,32 +32,33 @@ from cbtlib.data.study import listed
 class _Step(BaseEstimator):
     """Takes measurements of shape (subjects, views, regions or edges) out of a study, and back."""
 
-    def _remember(self, study: Study, covariates: list[str]) -> tuple[Array, Array]:
+    def _remember(self, study: Study, *covariates: Covariates) -> tuple[Array, Array]:
         """Learn the design from the training subjects, and give its matrix and their values."""
-        self.design_ = Design.learn(study.participants, covariates)
-        for name in covariates:
+        self.design_ = Design.learn(study.participants, *covariates, most_freedom=1)
+        for name in self.design_.terms:
             if name != "site" and is_grouping(study.participants, name, study.groups):
                 raise ValueError(
                     f"The covariate {name!r} is the grouping itself, which an adjustment may not "
                     "read. Leave it out."
                 )
-        self.layout_ = (study.regions, study.views, study.regional_values is None)
+        self.layout_ = (study.regions, study.views, has_values(study))
         values = self._values(study)
         self.non_negative_ = bool(values.min() >= 0)
         return self.design_.matrix(study.participants), values
 
     def _values(self, study: Study) -> Array:
         check_is_fitted(self)
-        if (study.regions, study.views, study.regional_values is None) != self.layout_:
+        if (study.regions, study.views, has_values(study)) != self.layout_:
             raise ValueError(f"{type(self).__name__} was fitted on other regions or views.")
-        if study.regional_values is not None:
-            return study.regional_values.swapaxes(1, 2)
+        if has_values(study):
+            return np.swapaxes(np.asarray(study.regional_values), 1, 2)
         return upper(views_first(study.checked().networks * (study.view_scales or 1.0)))
 
     def _rebuilt(self, study: Study, before: Array, after: Array, choice: str) -> Study:
         treatments = study.treatments | {type(self).__name__: choice}
-        study = replace(study, choices=(*study.choices, choice), treatments=treatments)
-        if study.regional_values is not None:
+        reading = f"the model for {type(self).__name__} had the covariates {self.design_}"
+        study = replace(study, choices=(*study.choices, reading, choice), treatments=treatments)
+        if has_values(study):
             return study.with_values(after.swapaxes(1, 2))
         if self.non_negative_:  # an absent edge stays absent, and no strength turns negative
             after = np.where(before == 0, 0, after.clip(min=0))
@@ -72,15 +73,19 @@ class ComBat(_Step):
     site's shifts and stretches are noisy, so within each view they are drawn towards their
     average over the regions, by the empirical Bayes estimates of Johnson et al. (2007).
 
-    The groups are not in the model. Where sites have very different mixes of groups, part of a
-    group difference is therefore removed with them. To test a difference, give
-    `group_difference` the study as it was measured: it allows for sites itself.
+    To test a difference, give `group_difference` the study as it was measured: it allows for
+    sites itself.
 
     Parameters
     ----------
     covariates : list of str, optional
         What is kept from passing for a site's effect. By default, age and sex if the study has
-        them, unless they are constant or are its grouping.
+        them, unless they are constant or are its grouping. A number acts along a straight line.
+    keep_groups : bool
+        Keep the groups' difference too, as ``cbtlib fit --harmonise`` does for the groups'
+        templates. Otherwise part of it is removed wherever the sites have different mixes of
+        groups. The step then reads each subject's group, so it transforms only those whom it was
+        fitted on, and cannot run inside folds.
 
     Examples
     --------
@@ -91,8 +96,9 @@ class ComBat(_Step):
     '2 sites were harmonised by ComBat'
     """
 
-    def __init__(self, covariates: Covariates | None = None) -> None:
+    def __init__(self, covariates: Covariates | None = None, keep_groups: bool = False) -> None:
         self.covariates = covariates
+        self.keep_groups = keep_groups
 
     def fit(self, study: Study) -> Self:
         """Estimate `shifts_` and `stretches_`, each (sites, views, regions or edges)."""
@@ -112,7 +118,14 @@ class ComBat(_Step):
             )
         if len(set(study.groups)) > 1:
             Shuffler(people, study.groups)  # refuses groups that coincide with the sites
-        matrix, values = self._remember(study, covariate_names(people, "site", kept))
+        _, values = self._remember(study, "site", kept)
+        self.subjects_, self.groups_ = set(study.subjects), np.unique(study.groups)
+        if not self.keep_groups or is_grouping(people, "site", study.groups):
+            self.groups_ = self.groups_[:1]
+        matrix = self._matrix(study)
+        if is_collinear(matrix):
+            names = [*self.design_.terms, *["the groups"] * (len(self.groups_) > 1)]
+            raise ValueError(f"ComBat cannot tell apart the effects of {listed(names)}.")
         self.coefficients_ = np.tensordot(np.linalg.pinv(matrix), values, 1)
         spread = (values - np.tensordot(matrix, self.coefficients_, 1)).std(axis=0)
         varies = spread > TIE * np.abs(values).max(axis=0)
@@ -133,17 +146,31 @@ class ComBat(_Step):
 
     def transform(self, study: Study) -> Study:
         """The study as if one average site had measured everyone. A new site is refused."""
-        values, expected = self._values(study), self._expected(study)
+        values = self._values(study)
+        if len(self.groups_) > 1 and not self.subjects_.issuperset(study.subjects):
+            raise ValueError(
+                "With keep_groups, ComBat reads each subject's group, which would leak into the "
+                "values of new or held-out subjects. For those, use ComBat() without it."
+            )
+        expected = self._expected(study)
         site = np.searchsorted(self.sites_, column(study.participants, "site"))
         noise = (values - expected - self.spread_ * self.shifts_[site]) / self.stretches_[site]
         choice = f"{len(self.sites_)} sites were harmonised by ComBat"
-        if kept := list(self.design_.terms)[1:]:
+        kept = list(self.design_.terms)[1:]
+        if len(self.groups_) > 1:
+            kept.append("group")
+        if kept:
             choice += f", keeping the effects of {listed(kept)}"
         return self._rebuilt(study, values, expected + noise, choice)
 
+    def _matrix(self, study: Study) -> Array:
+        """The design matrix: ones, the sites, the covariates, and any groups that are kept."""
+        in_group = np.asarray(study.groups)[:, None] == self.groups_[1:]
+        return np.c_[self.design_.matrix(study.participants), in_group]
+
     def _expected(self, study: Study) -> Array:
         """Each subject's values as their covariates predict them, at the average site."""
-        matrix = self.design_.matrix(study.participants)
+        matrix = self._matrix(study)
         matrix[:, 1 : len(self.sites_)] = self.shares_[1:]
         return np.tensordot(matrix, self.coefficients_, 1)
 
@@ -172,7 +199,8 @@ class Adjust(_Step):
     Parameters
     ----------
     covariates : list of str
-        Columns of ``study.participants`` to set to their average.
+        Columns of ``study.participants`` to set to their average. Text, and whole numbers with
+        few, repeated values, are categories, unless ``name:number`` says otherwise.
     at : dict, optional
         Covariates to set to a chosen value, which must lie within the training subjects' range.
 
@@ -196,18 +224,22 @@ class Adjust(_Step):
         """Estimate the covariates' effects, `coefficients_`."""
         people = study.participants
         self.at_ = at = {heading(people, name): value for name, value in (self.at or {}).items()}
-        if not (names := covariate_names(people, self.covariates, at)):
+        matrix, values = self._remember(study, self.covariates, at)
+        names = list(self.design_.terms)
+        if not names:
             raise ValueError("Name the covariates to adjust for, or give values with at=.")
-        matrix, values = self._remember(study, names)
         with_groups = np.c_[matrix, pd.get_dummies(study.groups, drop_first=True, dtype=float)]
         if is_collinear(with_groups):
             raise ValueError(
                 f"The groups are collinear with {listed(names)}: adjusting would remove their "
                 "difference. Leave out the covariate that gives the groups away."
+                f"{''.join(map(self.design_.hint, names))}"
             )
-        self.coefficients_ = np.tensordot(np.linalg.pinv(with_groups)[: len(matrix.T)], values, 1)
+        of_covariates = np.linalg.pinv(with_groups)[: matrix.shape[1]]
+        self.coefficients_ = np.tensordot(of_covariates, values, 1)
         self.target_ = self.design_.matrix(people.assign(**at)).mean(axis=0)
-        for name, (low, high) in self.design_.ranges(people).items():
+        for name, numbers in self.design_.numbers(people).items():
+            low, high = numbers.min(), numbers.max()
             if name in at and not low <= float(at[name]) <= high:
                 raise ValueError(
                     f"The {name} {at[name]} is outside the subjects' range, {low:g} to {high:g}."

@@ -1,77 +1,36 @@
-"""Where two groups' networks differ: by edge, by region, and by connected set of edges."""
+"""Three designs on one engine: groups, a number, and two scans of the same people."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cbtlib._runtime import parallel
-from cbtlib._runtime.limits import require_memory
-from cbtlib.analysis.covariates import Covariates, covariate_names
-from cbtlib.analysis.linear_model import (
-    SINGLE_TIE,
-    GroupModel,
-    components_of,
-    lowered,
-    shuffled_statistics,
-)
-from cbtlib.analysis.shuffles import Pair, pairs_of, pooled, region_tests
-from cbtlib.arrays import Array, blocks, require_number, require_whole
-from cbtlib.data.study import Study, all_checked
+from cbtlib.analysis.covariates import Covariates, Design, column, heading, is_grouping, rank
+from cbtlib.analysis.engine import Settings, Tables, run_test
+from cbtlib.analysis.linear_model import Model
+from cbtlib.analysis.measurements import Changes, Layout, Measurements
+from cbtlib.analysis.null import Null
+from cbtlib.analysis.results import LEVEL, GroupDifference
+from cbtlib.analysis.shuffles import Shuffler, pairs_of, pooled
+from cbtlib.analysis.terms import parsed
+from cbtlib.arrays import Array, require_number, require_whole
+from cbtlib.data.study import Study, all_checked, listed, repeats
 
-Columns = dict[str, Array]
-EFFECTS = ("difference", "d", "t")
-
-
-@dataclass(frozen=True, repr=False)
-class GroupDifference:
-    """What `group_difference` found. Printing it gives the counts, and how they were got.
-
-    Every table has ``group``, ``other`` and ``hemisphere``, and a ``p_adjusted`` that is
-    family-wise over the whole table. A positive effect means larger weights in ``group``.
-
-    Attributes
-    ----------
-    edges : DataFrame
-        A row per ``view`` and pair of ``region`` and ``to``. It has the adjusted ``difference``
-        in the files' units, Cohen's ``d``, ``t``, the edge's own ``p``, the false-discovery
-        ``q``, and the number of its ``component`` (0 for none).
-    regions : DataFrame
-        A row per ``region``. Its ``score`` is the share of variance that the groups explain,
-        averaged over its edges and views; ``expected``, ``z`` and ``p`` are as in
-        `permutation_test`, and ``q`` as above. ``difference``, ``d`` and ``t`` describe the mean
-        of its edges in the ``view`` where they differ most. ``value_d`` is Cohen's d of the
-        region's own value in that view, such as its thickness, if the study has such values.
-    components : DataFrame
-        A row per ``component``, a connected set of edges beyond the threshold in one ``view``.
-        It has ``n_edges``, of which ``n_positive`` are larger in ``group``, and ``n_regions``.
-    notes : tuple of str
-        Who was compared, with which covariates, and how they were shuffled.
-    settings : dict
-        The number of permutations, the threshold and the seed.
-    studies : list of Study
-        What was tested.
-    """
-
-    edges: pd.DataFrame
-    regions: pd.DataFrame
-    components: pd.DataFrame
-    notes: tuple[str, ...]
-    settings: dict[str, Any]
-    studies: list[Study]
-
-    def __repr__(self) -> str:
-        tables = {name: getattr(self, name) for name in ("edges", "regions", "components")}
-        counts = [f"{(t.p_adjusted <= 0.05).sum()} of {len(t)} {n}" for n, t in tables.items()]
-        return "\n".join([*self.notes, f"Significant at 5%, family-wise: {', '.join(counts)}."])
+Studies = Study | Sequence[Study]
+#: What an association's tables call the effects.
+SLOPES = {
+    "difference": "slope",
+    "d": "r",
+    "d_low": "r_low",
+    "d_high": "r_high",
+    "value_d": "value_r",
+}
 
 
 def group_difference(
-    study: Study | Sequence[Study],
+    study: Studies,
     covariates: Covariates = (),
     groups: Sequence[str] | None = None,
     n_permutations: int = 5000,
@@ -79,12 +38,13 @@ def group_difference(
     n_jobs: int | None = 1,
     random_state: int = 0,
 ) -> GroupDifference:
-    """Test where groups' networks differ, allowing for covariates, sites and families.
+    """Test where groups differ on average, allowing for covariates, sites and families.
 
-    Each edge of each view gets a linear model of its weight on the group and the covariates.
-    What the covariates leave is shuffled (Freedman and Lane 1983; Winkler et al. 2014), within
-    sites and with families kept whole. All edges, views and hemispheres are corrected together.
-    The test of components is the network-based statistic (Zalesky et al. 2010).
+    Each edge and each regional value of each view gets a linear model on the group and the
+    covariates. The statistic is Welch's t, so that one group may vary more than the other. What
+    the covariates leave is shuffled (Freedman and Lane 1983; Winkler et al. 2014), within sites
+    and with families kept whole. All views and hemispheres are corrected together. The test of
+    components is the network-based statistic (Zalesky et al. 2010).
 
     Parameters
     ----------
@@ -92,6 +52,8 @@ def group_difference(
         Of a list, the subjects who are in every study are used.
     covariates : list of str
         Columns of ``study.participants``. If there are several sites, the site is always one.
+        A number gets a smooth curve; text, and whole numbers with few, repeated values, are
+        categories. ``name:category``, ``name:number`` or ``name:line`` states the reading.
     groups : list of str, optional
         The groups to compare, by default all. With more than two, every pair is tested, and
         ``p_adjusted`` is multiplied by the number of pairs.
@@ -109,133 +71,243 @@ def group_difference(
     >>> import cbtlib
     >>> study = cbtlib.simulate(n_subjects=30, effect=2, planted=["insula"])
     >>> found = cbtlib.group_difference(study, n_permutations=199)
-    >>> found.regions.loc[found.regions.z.idxmax(), ["region", "p_adjusted"]].to_dict()
+    >>> found.values.loc[found.values.t.abs().idxmax(), ["region", "p_adjusted"]].to_dict()
     {'region': 'insula', 'p_adjusted': 0.005}
     """
+    settings = _settings(n_permutations, threshold, random_state)
+    studies, notes = _aligned(study, "group_difference")
+    results, labels = [], []
+    for pair in pairs_of(studies[0], groups):
+        people = studies[0].participants.iloc[pair.subjects]
+        tested = 1.0 * pair.in_first
+        design = _design(people, covariates, tested, "the groups", pair.shuffler)
+        model = Model(design.matrix(people), tested, pair.shuffler.families)
+        sides = [Measurements.of(side, pair.subjects) for side in studies]
+        results.append(run_test(sides, Null(model, pair.shuffler), settings, n_jobs))
+        labels.append({"group": pair.group, "other": pair.other})
+        notes.append(
+            f"The difference is {pair.group} ({pair.in_first.sum()} subjects) minus {pair.other} "
+            f"({(~pair.in_first).sum()}), {_how(design, pair.shuffler)}"
+        )
+    return _found(_joined(labels, results), notes, settings, studies, "groups")
+
+
+def association(
+    study: Studies,
+    variable: str,
+    covariates: Covariates = (),
+    n_permutations: int = 5000,
+    threshold: float = 3.1,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+) -> GroupDifference:
+    """Test what rises or falls with a number, such as age or a symptom score.
+
+    This is `group_difference` with the slope on `variable` in place of the groups' difference,
+    and the other parameters are the same. The statistic is the ordinary t, and the shuffles let the
+    spread change smoothly with the variable. The study's groups are not used: name their column
+    among the covariates, or pass one group's subjects.
+
+    Parameters
+    ----------
+    study : Study, or a list with one for each hemisphere
+    variable : str
+        A column of ``study.participants`` that holds a number for everyone.
+
+    Examples
+    --------
+    >>> import cbtlib
+    >>> study = cbtlib.simulate(n_subjects=20)
+    >>> study.participants["score"] = study.regional_values[:, 3, 0].round(1)
+    >>> values = cbtlib.association(study, "score", n_permutations=199).values
+    >>> values.region[values.r.idxmax()] == study.regions[3]
+    True
+    """
+    settings = _settings(n_permutations, threshold, random_state)
+    studies, notes = _aligned(study, "association")
+    people = studies[0].participants
+    name = heading(people, variable)
+    tested = _amounts(people, name)
+    shuffler = Shuffler(people)
+    design = _design(people, covariates, tested, f"the variable {name!r}", shuffler)
+    model = Model(design.matrix(people), tested, shuffler.families, is_number=True)
+    sides = [Measurements.of(side) for side in studies]
+    result = run_test(sides, Null(model, shuffler), settings, n_jobs)
+
+    how = _how(design, shuffler)
+    notes.append(f"The slope is per unit of {name} ({len(people)} subjects), {how}")
+    groups = studies[0].groups
+    if len(set(groups)) > 1 and not any(is_grouping(people, n, groups) for n in design.terms):
+        notes.append(f"The groups {listed(np.unique(groups))} were pooled, with no term for them.")
+    tables = _joined([{"variable": name}], [result])
+    tables = {kind: table.rename(columns=SLOPES) for kind, table in tables.items()}
+    return _found(tables, notes, settings, studies, "association")
+
+
+def paired_difference(
+    before: Studies,
+    after: Studies,
+    n_permutations: int = 5000,
+    threshold: float = 3.1,
+    n_jobs: int | None = 1,
+    random_state: int = 0,
+    names: tuple[str, str] = ("before", "after"),
+) -> GroupDifference:
+    """Test what changed between two scans of the same people: `after` minus `before`.
+
+    People are matched by their IDs, and regions and views by their names. Each person is their
+    own control, so there are no covariates. The statistic is the paired t, and d is the mean
+    change in units of the changes' standard deviation. A shuffle swaps the two scans of some
+    people, and of all their relatives. The other parameters are as in `group_difference`.
+
+    Parameters
+    ----------
+    before, after : Study, or a list with one for each hemisphere
+    names : (str, str)
+        What the tables and notes call the two scans.
+
+    Examples
+    --------
+    >>> import cbtlib
+    >>> before = cbtlib.simulate(n_subjects=10)
+    >>> after = before.with_values(0.98 * before.regional_values)
+    >>> values = cbtlib.paired_difference(before, after, n_permutations=199).values
+    >>> bool((values.difference < 0).all() and (values.p_adjusted <= 0.05).all())
+    True
+    """
+    settings = _settings(n_permutations, threshold, random_state)
+    other, group = names
+    earlier, earlier_notes = _aligned(before, "paired_difference")
+    later, later_notes = _aligned(after, "paired_difference")
+    if len(earlier) != len(later):
+        raise ValueError("Both scans need the same hemispheres. Load both in the same way.")
+    first, second = _in_both(earlier[0].subjects, later[0].subjects)
+    n_lone = len(earlier[0].subjects) + len(later[0].subjects) - 2 * len(first)
+    studies = [side[first] for side in earlier] if n_lone else earlier
+
+    sides = []
+    by_side = {side.hemisphere: side for side in later}
+    for side in studies:
+        again = by_side.get(side.hemisphere, later[0])
+        regions, views = Layout.of(side).matched(again, "first scan", "second scan")
+        sides.append(Changes(Measurements.of(side), Measurements(again, second, regions, views)))
+    shuffler = Shuffler(studies[0].participants.filter(["family"]))
+    no_covariates = np.empty((len(first), 0))
+    model = Model(no_covariates, np.ones(len(first)), shuffler.families)
+    result = run_test(sides, Null(model, shuffler, paired=True), settings, n_jobs)
+
+    notes = [f"{other}: {note}" for note in earlier_notes]
+    notes += [f"{group}: {note}" for note in later_notes]
+    if n_lone:
+        notes.append(f"Subjects with only one of the two scans ({n_lone}) were left out.")
+    swapped = "each subject's two scans were swapped at random"
+    if shuffler.n_families < len(first):
+        swapped += f", together within each of {shuffler.n_families} families"
+    notes.append(f"The difference is {group} minus {other} in {len(first)} subjects; {swapped}.")
+    tables = _joined([{"group": group, "other": other}], [result])
+    return _found(tables, notes, settings, studies, "paired")
+
+
+def _settings(n_permutations: int, threshold: float, random_state: int) -> Settings:
     require_whole("n_permutations", n_permutations)
     require_whole("random_state", random_state, 0)
     require_number("threshold", threshold)
-    studies, notes = _aligned(study)
-    pairs, tables = pairs_of(studies[0], groups), []
-    settings = {"n_permutations": n_permutations, "threshold": threshold, "seed": random_state}
-    for pair in pairs:
-        people = studies[0].participants.iloc[pair.subjects]
-        names = covariate_names(people, ["site"] if pair.shuffler.n_sites > 1 else [], covariates)
-        model = GroupModel(people, names, pair.in_first)
-        tables.append(_test(studies, pair, model, n_permutations, threshold, n_jobs, random_state))
-        notes.append(
-            f"The difference is {pair.group} ({pair.in_first.sum()} subjects) minus {pair.other} "
-            f"({(~pair.in_first).sum()}), adjusted for {', '.join(names) or 'nothing'}; subjects "
-            f"were shuffled {pair.shuffler}."
-        )
-    if n_permutations + 1 < 20 * len(pairs):
-        notes.append(f"With only {n_permutations} permutations, nothing can be significant at 5%.")
-
-    edges, regions, components = (pooled(pairs, each) for each in zip(*tables, strict=True))
-    edges["q"], regions["q"] = (stats.false_discovery_control(t.p) for t in (edges, regions))
-    return GroupDifference(edges, regions, components, tuple(notes), settings, studies)
+    return Settings(n_permutations, threshold, random_state)
 
 
-def _aligned(given: Study | Sequence[Study]) -> tuple[list[Study], list[str]]:
+def _aligned(given: Studies, who: str) -> tuple[list[Study], list[str]]:
     """The hemispheres with the same subjects in the same order, and a note if any were dropped."""
-    aligned, notes = all_checked(given, "group_difference"), []
+    aligned, notes = all_checked(given, who), []
     if len({study.hemisphere for study in aligned}) < len(aligned):
         raise ValueError("The studies must be different hemispheres of one cohort.")
     if not all(np.array_equal(study.subjects, aligned[0].subjects) for study in aligned):
         ids = [set(study.subjects) for study in aligned]
-        if not (shared := sorted(set.intersection(*ids))):
+        shared = sorted(set.intersection(*ids))
+        if not shared:
             raise ValueError("The hemispheres have no subject in common.")
         aligned = [study[pd.Index(study.subjects).get_indexer(shared)] for study in aligned]
-        if n_lone := len(set.union(*ids)) - len(shared):
+        n_lone = len(set.union(*ids)) - len(shared)
+        if n_lone:
             notes.append(f"Subjects with only one hemisphere ({n_lone}) were left out.")
     if not all(np.array_equal(study.groups, aligned[0].groups) for study in aligned):
         raise ValueError("The hemispheres must put each subject in the same group.")
     return aligned, notes
 
 
-def _test(
-    studies: list[Study],
-    pair: Pair,
-    model: GroupModel,
-    n_permutations: int,
-    threshold: float,
-    n_jobs: int | None,
-    seed: int,
-) -> tuple[Columns, Columns, Columns]:
-    """The tables of edges, regions and components for one pair of groups."""
-    nodes, ends, effects, residuals = _fit(studies, pair.subjects, model)
-    regions = pd.factorize(nodes["hemisphere"] + " " + nodes["region"])[0]
-    n_rows, size = n_permutations + 1, int(np.clip(2**25 // len(ends), 20, 250))
-    require_memory(n_rows * (40 * len(regions) + len(ends) / size), f"{n_rows - 1} permutations")
-    r2, cut = (t**2 / (t**2 + model.freedom) for t in (effects[:, 2], threshold))
-    shared = (seed, pair.shuffler, model.basis, residuals, r2, ends, regions, cut)
-    tasks = [(range(n_rows)[start : start + size], *shared) for start in range(0, n_rows, size)]
-    batches = parallel.run(shuffled_statistics, tasks, n_jobs, "Shuffling", cache=False)
-    reached, largest, sums, most = map(np.concatenate, zip(*batches, strict=True))
-
-    # Components are numbered from 1, the largest first. An edge that is in none has 0.
-    *_, inverse, sizes = np.unique_all(components_of(ends[r2 > cut]))
-    label = np.zeros(len(ends), int)
-    label[r2 > cut] = np.argsort(-sizes, kind="stable").argsort()[inverse] + 1
-    edges = {
-        **{name: nodes[name][ends[:, 0]] for name in ("hemisphere", "view", "region")},
-        "to": nodes["region"][ends[:, 1]],
-        **dict(zip(EFFECTS, effects.T, strict=True)),
-        "p": reached.sum(axis=0) / n_rows,
-        "p_adjusted": _share_reaching(largest, lowered(r2)),
-        "component": label,
-    }
-
-    inside = [np.flatnonzero(label == number + 1) for number in range(len(sizes))]
-    firsts, sizes = [some[0] for some in inside], np.sort(sizes)[::-1]
-    components = {
-        **{name: edges[name][firsts] for name in ("component", "hemisphere", "view")},
-        "n_edges": sizes,
-        "n_positive": np.array([np.sum(edges["t"][some] > 0) for some in inside], int),
-        "n_regions": np.array([len(np.unique(ends[some])) for some in inside], int),
-        "p_adjusted": _share_reaching(most, sizes),
-    }
-
-    # A region is described by the one of its nodes whose edges differ most.
-    ranked = np.argsort(-np.bincount(ends.ravel(), r2.repeat(2)).round(9), kind="stable")
-    clearest = ranked[np.unique(regions[ranked], return_index=True)[1]]
-    tested = region_tests(sums / np.bincount(regions[ends].ravel()), 10 * SINGLE_TIE)
-    return edges, {name: values[clearest] for name, values in nodes.items()} | tested, components
+def _in_both(earlier: Array, later: Array) -> tuple[Array, Array]:
+    """The positions in each list of the IDs that both have."""
+    twice = repeats(earlier) or repeats(later)
+    if twice:
+        raise ValueError(f"Scans are paired by ID, but one study has {listed(twice)} twice.")
+    found = pd.Index(later).get_indexer(pd.Index(earlier))
+    first = np.flatnonzero(found >= 0)
+    if len(first) < 3:
+        raise ValueError(
+            f"A paired test needs three people with both scans, but found {len(first)}. The first "
+            f"scans have the IDs {listed(earlier, 3)}, and the second {listed(later, 3)}."
+        )
+    return first, found[first]
 
 
-def _fit(
-    studies: list[Study], who: Array, model: GroupModel
-) -> tuple[Columns, Array, Array, Array]:
-    """Fit the model to every edge, and to every node: one region in one view of one hemisphere.
-
-    Gives the nodes' names and effects; then each edge's two nodes, its effects and its residuals.
-    """
-    n_edges = sum(len(s.views) * len(s.regions) * (len(s.regions) - 1) // 2 for s in studies)
-    require_memory(n_edges * (4 * len(who) + 250), f"Testing {n_edges} edges")
-    residuals, done = np.empty((n_edges, len(who)), np.float32), 0
-    names: list[tuple[str, str, str]] = []
-    ends, edge_effects, node_effects = [], [], []
-    for study in studies:
-        rows, columns = np.triu_indices(len(study.regions), k=1)
-        for v, view in enumerate(study.views):
-            networks, scale = study.networks[..., v], study.view_scales[v : v + 1] or 1.0
-            for some in blocks(len(rows), len(who)):
-                weights = networks[who, rows[some, None], columns[some, None]] * scale
-                effects, residuals[done : done + len(weights)] = model.fit(weights)
-                edge_effects.append(effects)
-                done += len(weights)
-            mean_edges = networks.sum(axis=2)[who].T * scale / (len(study.regions) - 1)
-            value_d = np.full(len(study.regions), np.nan)
-            if study.regional_values is not None:
-                value_d = model.fit(study.regional_values[who, :, v].T)[0][:, 1]
-            node_effects.append(np.c_[model.fit(mean_edges)[0], value_d])
-            ends.append(len(names) + np.c_[rows, columns])
-            names += product([study.hemisphere], [view], study.regions)
-    nodes = dict(zip(("hemisphere", "view", "region"), np.array(names, object).T, strict=True))
-    nodes |= dict(zip((*EFFECTS, "value_d"), np.vstack(node_effects).T, strict=True))
-    return nodes, np.vstack(ends), np.vstack(edge_effects), residuals
+def _amounts(people: pd.DataFrame, name: str) -> Array:
+    """The variable of an association, refused unless it is a number that varies."""
+    values = column(people, name)
+    numbers = parsed(values)
+    words = np.unique(values[~np.isfinite(numbers)])
+    if len(words):
+        raise ValueError(
+            f"The variable {name!r} must be a number, but found {listed(words)}. To compare "
+            "categories, load the study with group_by (--group-by) and test the groups."
+        )
+    if numbers.min() == numbers.max():
+        raise ValueError(f"The variable {name!r} is constant: it is {values[0]} for everyone.")
+    return numbers - numbers.mean()
 
 
-def _share_reaching(maxima: Array, real: Array) -> Array:
-    """For each real statistic, the share of the labellings whose maximum is at least as large."""
-    return (len(maxima) - np.searchsorted(np.sort(maxima), real)) / len(maxima)
+def _design(
+    people: pd.DataFrame, covariates: Covariates, tested: Array, what: str, shuffler: Shuffler
+) -> Design:
+    """The design of the covariates, refused if it gives the `tested` column away."""
+    site = ["site"] if shuffler.n_sites > 1 else []
+    design = Design.learn(people, site, covariates)
+    if site and design.numbers(people).keys() & {"site"}:
+        raise ValueError("The site can only be a category: subjects are shuffled within it.")
+    names = list(design.terms)
+    for last, name in enumerate(names):
+        so_far = Design({n: design.terms[n] for n in names[: last + 1]}).matrix(people)
+        if rank(np.c_[so_far, tested]) == rank(so_far):
+            given = f", given {listed(names[:last])}" if last else ""
+            raise ValueError(
+                f"The covariate {name!r} is collinear with {what}{given}: their effects cannot be "
+                f"told apart. Leave it out.{design.hint(name)}"
+            )
+    return design
+
+
+def _how(design: Design, shuffler: Shuffler) -> str:
+    adjusted = f"adjusted for {design}" if design.terms else "with no covariates"
+    return f"{adjusted}; subjects were shuffled {shuffler.of_shuffles()}."
+
+
+def _joined(labels: list[dict[str, str]], results: list[Tables]) -> dict[str, pd.DataFrame]:
+    """Each table for all the contrasts together, with the false-discovery rates over them."""
+    tables = {}
+    for kind in Tables._fields:
+        table = pooled(labels, [getattr(result, kind) for result in results])
+        if "p" in table:
+            table["q"] = stats.false_discovery_control(table.p)
+        tables[kind] = table
+    return tables
+
+
+def _found(
+    tables: dict[str, Any], notes: list[str], settings: Settings, studies: list[Study], design: str
+) -> GroupDifference:
+    n_contrasts = len(tables["regions"]) // sum(len(study.regions) for study in studies)
+    if n_contrasts / (settings.n_permutations + 1) > LEVEL:
+        notes.append(
+            f"With only {settings.n_permutations} permutations, nothing can be significant at 5%."
+        )
+    return GroupDifference(
+        **tables, notes=tuple(notes), settings=settings._asdict(), studies=studies, design=design
+    )

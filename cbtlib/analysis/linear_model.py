@@ -1,118 +1,154 @@
-"""One linear model for every edge, and the same model under shuffles (Freedman and Lane 1983).
+"""One linear model for every measurement, with Welch's t, which allows for unequal spread.
 
-The model is ``weight = covariates · γ + group · β + noise``. Its design matrix is made
-orthonormal, with the group last. Everything about the group then follows from dot products, so
-a batch of shuffles of all the edges is a matrix product.
+The model is ``measurement = covariates · γ + tested · β + noise``, where the tested column is a
+group or a number. The *contrast* is what the covariates leave of that column, at unit length.
+β is proportional to the dot product of the contrast with the measurements.
+
+If the tested column has two values, they split the subjects into two *classes*, each with a noise
+variance of its own. Otherwise there is one class, and Welch's t is the ordinary one.
 """
 
-from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy import sparse, special
 
-from cbtlib.analysis.covariates import Design, is_collinear
-from cbtlib.analysis.shuffles import Shuffler
-from cbtlib.arrays import TIE, Array, blocks
-from cbtlib.data.study import listed
+from cbtlib.analysis.covariates import basis_of
+from cbtlib.arrays import TIE, Array
 
-#: Shuffles run in single precision, at twice the speed. Correlations this close count as tied.
-SINGLE_TIE = 1e-5
+#: What `Model.fit` gives for each measurement. The ends are those of a 95% interval.
+EFFECTS = ("difference", "low", "high", "d", "d_low", "d_high", "t")
 
 
-class GroupModel:
-    """The model for some people, of whom those `in_first` are compared with the rest."""
+class Fit(NamedTuple):
+    """The model of some measurements."""
 
-    def __init__(self, people: pd.DataFrame, covariates: list[str], in_first: Array) -> None:
-        matrix = np.c_[Design.learn(people, covariates).matrix(people), in_first]
-        self.freedom = len(matrix) - matrix.shape[1]
-        if self.freedom < 1:
-            raise ValueError(f"{len(matrix)} subjects are too few for {matrix.shape[1]} terms.")
-        for last, name in enumerate(covariates if is_collinear(matrix) else []):
-            so_far = Design.learn(people, covariates[: last + 1]).matrix(people)
-            if is_collinear(np.c_[so_far, in_first]):
-                given = f", given {listed(covariates[:last])}" if last else ""
-                raise ValueError(
-                    f"The covariate {name!r} is collinear with the groups{given}: their effects "
-                    "cannot be told apart. Leave it out."
-                )
-        self.basis, triangle = np.linalg.qr(matrix)
-        self.basis[:, -1] *= np.sign(triangle[-1, -1])
-        #: The length of the part of the group's column that the covariates do not explain.
-        self.length = abs(triangle[-1, -1])
-
-    def fit(self, values: Array) -> tuple[Array, Array]:
-        """Fit each row of (measurements, subjects).
-
-        Gives the groups' difference, Cohen's d and t, as (measurements, 3), and what the
-        covariates leave of each row, at unit length. A row that does not vary gives zeros.
-        """
-        covariates, group = self.basis[:, :-1], self.basis[:, -1]
-        left = values - values @ covariates @ covariates.T
-        size = np.linalg.norm(left, axis=1)
-        left /= np.where(size > TIE * np.linalg.norm(values, axis=1), size, np.inf)[:, None]
-        r = left @ group
-        t = r * np.sqrt(self.freedom / np.maximum(1 - r**2, TIE))
-        return np.c_[r * size / self.length, t / self.length, t], left
+    effects: Array  #: (measurements, `EFFECTS`)
+    r: Array  #: the partial correlation
+    squares: Array  #: (classes, measurements): the sums of squares of what the whole model leaves
+    residuals: Array  #: what the covariates leave of each measurement, at unit length
+    noise: Array  #: for each subject, the summed size of what the whole model leaves
 
 
-def shuffled_statistics(
-    rows: range,
-    seed: int,
-    shuffler: Shuffler,
-    basis: Array,
-    residuals: Array,
-    real: Array,
-    ends: Array,
-    regions: Array,
-    cut: float,
-) -> tuple[Array, Array, Array, Array]:
-    """What the tests need from up to 255 `rows` of the table of shuffles.
+class Model:
+    """The model for some subjects.
 
-    An edge's statistic is r², the share of its variance that the group explains once the
-    covariates have had theirs. It rises with the size of t. `residuals` is (edges, subjects).
-    `ends` has each edge's two nodes, where a node is one of the `regions` in one view.
-
-    Gives how often each edge reached its `real` r²; and for each shuffle the largest r², each
-    region's sum of r², and the most edges above `cut` that are connected.
+    Parameters
+    ----------
+    covariates : array, (subjects, columns)
+    tested : array, (subjects,)
+    families : array, (subjects,)
+        Each subject's family, numbered from 0.
+    is_number : bool
+        Whether `tested` is an amount. Its effect is then standardised as a correlation, not as d.
     """
-    # Shuffling the design's rows is the same as shuffling the residuals, and far less to move.
-    # The first columns stand for the sites. No shuffle changes those, so they explain nothing.
-    orders = shuffler.shuffles(rows, seed)
-    columns = basis[:, shuffler.n_sites :].T.astype(np.float32).take(orders, axis=1)
-    # `touches` is (regions, edges), with a 1 where an edge ends in a region.
-    touches = sparse.csc_array(
-        (np.ones(ends.size, np.float32), regions[ends].ravel(), np.arange(0, ends.size + 1, 2))
-    )
-    reached, bar = np.empty(len(ends), np.uint8), lowered(real)[:, None]
-    largest, sums, strong = np.zeros(len(rows)), np.zeros((touches.shape[0], len(rows))), []
-    for some in blocks(len(ends), len(rows) // 2 + 1):
-        shares = residuals[some] @ columns.mT  # (design's columns, edges, shuffles)
-        *covariates, r2 = np.square(shares, out=shares)
-        if covariates:
-            left: Array = reduce(np.subtract, covariates[1:], 1 - covariates[0])
-            r2 /= np.maximum(left, SINGLE_TIE, out=left)
-        reached[some] = (r2 >= bar[some]).view(np.uint8).sum(axis=1, dtype=np.uint8)
-        largest = np.maximum(largest, r2.max(axis=0))
-        sums += touches[:, some] @ r2
-        strong.append(some.start * len(rows) + np.flatnonzero(r2 > lowered(cut)))
 
-    # One graph holds every shuffle, each on nodes of its own.
-    edge, shuffle = np.divmod(np.concatenate(strong), len(rows))
-    labels = components_of(ends[edge] + len(regions) * shuffle[:, None])
-    most = np.zeros(len(rows), int)
-    np.maximum.at(most, shuffle, np.bincount(labels)[labels])
-    return reached[None], largest, sums.T, most
+    def __init__(
+        self, covariates: Array, tested: Array, families: Array, is_number: bool = False
+    ) -> None:
+        self.basis = basis_of(covariates)
+        unexplained = tested - self.basis @ (self.basis.T @ tested)
+        self.length = np.linalg.norm(unexplained)
+        self.contrast = unexplained / self.length
+        self.tested, self.n_values, self.is_number = tested, len(set(tested)), is_number
+
+        whole = np.c_[self.basis, self.contrast]
+        #: The share of each subject's noise that is left in their residual.
+        self.kept = 1 - np.square(whole).sum(axis=1)
+        labels = tested if self.n_values == 2 else np.zeros(len(tested))
+        #: (classes, subjects), with a 1 for each member.
+        self.classes = 1.0 * (labels == np.unique(labels)[:, None])
+        self.freedoms = self.classes @ self.kept
+        if self.freedoms.min() < 0.25:
+            raise ValueError(
+                f"{len(tested)} subjects are too few for {whole.shape[1]} terms, or a group is too "
+                "small to show its spread. Use fewer covariates, or more subjects."
+            )
+        #: How much of the variance of β comes from each class, if their spreads are equal.
+        self.shares = self.classes @ self.contrast**2
+        self.weights = self._unbiased_weights(whole)
+        subjects = np.arange(len(families))
+        self.families = sparse.csr_array((np.ones(len(families)), (families, subjects)))
+
+    def _unbiased_weights(self, whole: Array) -> Array:
+        """The weights on the classes' residual sums of squares that give the contrast's variance.
+
+        Fitting covariates moves some of one class's noise into the other's residuals. Entry (a, b)
+        of `leaks` is what noise of variance 1 in class b adds to the sum of squares of class a.
+        Without covariates it is diagonal, and the result is Welch's formula.
+        """
+        products = np.array([(whole.T * members) @ whole for members in self.classes])
+        leaks = np.einsum("aij,bij->ab", products, products)
+        leaks += np.diag(self.classes @ (2 * self.kept - 1))
+        weights = np.linalg.pinv(leaks, rcond=1e-6) @ self.shares
+        return weights.clip(min=0)
+
+    def fit(self, values: Array) -> Fit:
+        """Fit each row of (measurements, subjects). A row that does not vary gives zeros."""
+        residuals = values - values @ self.basis @ self.basis.T
+        size = np.linalg.norm(residuals, axis=1)
+        varies = size > TIE * np.linalg.norm(values, axis=1)
+        residuals /= np.where(varies, size, np.inf)[:, None]
+
+        r = residuals @ self.contrast
+        errors = residuals - np.outer(r, self.contrast)
+        squares = self.classes @ np.square(errors).T
+        variance, freedom = welch(self.weights[:, None] * squares.clip(min=TIE), self.freedoms)
+        t = r / np.sqrt(variance)
+        margin = varies * self._margin(errors, variance, freedom)
+        in_units = _interval(r, margin) * (size / self.length)[:, None]
+        standardised = self._standardised(r, margin, squares.sum(axis=0).clip(min=TIE))
+        noise = np.abs(errors).sum(axis=0)
+        return Fit(np.c_[in_units, standardised, t], r, squares, residuals, noise)
+
+    def _standardised(self, r: Array, margin: Array, left: Array) -> Array:
+        """The correlation or d, with its interval. `left` is the share of variance left over."""
+        if self.is_number:  # Fisher's transformation keeps the interval between -1 and 1.
+            fisher = np.arctanh(r.clip(TIE - 1, 1 - TIE))
+            return np.tanh(_interval(fisher, margin / np.sqrt(left)))
+        freedom = self.freedoms.sum()
+        unit = self.length * np.sqrt(left / freedom)
+        # The standard deviation by which d is divided is uncertain too.
+        of_unit = special.ndtri(0.975) * r / np.sqrt(2 * freedom)
+        return _interval(r, np.hypot(margin, of_unit)) / unit[:, None]
+
+    def _margin(self, errors: Array, variance: Array, freedom: Array) -> Array:
+        """Half the width of a 95% interval. Relatives whose errors agree make it wider."""
+        n_families, n_subjects = self.families.shape
+        if self.n_values > 2:  # With no classes, each subject's error stands for their own spread.
+            variance = np.square(errors) @ (self.contrast**2 / self.kept.clip(min=1e-6))
+            variance = variance.clip(min=TIE)
+        if n_families < n_subjects:
+            pulls = (errors * self.contrast).T
+            together = np.square(self.families @ pulls).sum(axis=0)
+            apart = np.square(pulls).sum(axis=0)
+            variance = variance * together / apart.clip(min=TIE)
+            freedom = freedom.clip(max=max(n_families - 1, 1))
+        # Student's quantile is slow to compute, and all but linear in 1 / freedom on a fine grid.
+        grid = np.linspace(1 / freedom.max(), 1 / freedom.min(), 64)
+        quantile = np.interp(1 / freedom, grid, special.stdtrit(1 / grid, 0.975))
+        return quantile * np.sqrt(variance)
 
 
-def lowered(r2: Array | float) -> Array:
-    """What a shuffled r² must reach to equal this one, allowing for rounding."""
-    return np.square(np.maximum(np.sqrt(r2) - SINGLE_TIE, 0)).astype(np.float32)
+def _interval(centre: Array, margin: Array) -> Array:
+    return np.c_[centre, centre - margin, centre + margin]
 
 
-def components_of(ends: Array) -> Array:
-    """A label for each edge in (edges, 2), shared by the edges that are connected."""
-    nodes, numbered = np.unique(ends, return_inverse=True)
-    graph = sparse.coo_array((np.ones(len(ends)), numbered.T), shape=(len(nodes), len(nodes)))
-    return connected_components(graph, directed=False)[1][numbered[:, 0]]
+def welch(parts: Array, freedoms: Array) -> tuple[Array, Array]:
+    """The sum of some variances, (classes, ...), and Satterthwaite's degrees of freedom for it."""
+    variance = parts.sum(axis=0)
+    unsteadiness = np.tensordot(1 / freedoms, np.square(parts), 1)
+    return variance, np.square(variance) / unsteadiness
+
+
+def z_squared(t_squared: Array, freedom: Array) -> Array:
+    """Put values of t² with different degrees of freedom on one scale, that of a normal z².
+
+    Examples
+    --------
+    >>> from cbtlib.analysis.linear_model import z_squared
+    >>> round(float(z_squared(2.228**2, 10) ** 0.5), 2)  # the two-sided 5% points
+    1.96
+    """
+    correction = (8 * freedom + 1) / (8 * freedom + 3)
+    return freedom * np.log1p(t_squared / freedom) * np.square(correction)

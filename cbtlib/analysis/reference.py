@@ -1,51 +1,56 @@
 """What networks to expect of a person, and how far a new person lies from that."""
 
-import json
-import tempfile
-import zipfile
-from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from cbtlib._runtime.limits import require_memory
-from cbtlib.analysis.covariates import Covariates, Design, column
+from cbtlib.analysis import reference_file
+from cbtlib.analysis.anonymity import anonymous_design, rounded_range
+from cbtlib.analysis.charts import Chart, fit_levels
+from cbtlib.analysis.covariates import Covariates, column
+from cbtlib.analysis.measurements import Layout, Measurements
 from cbtlib.analysis.shuffles import Shuffler
-from cbtlib.arrays import TIE, Array, from_upper, views_first
-from cbtlib.data.names import MEASURE
+from cbtlib.analysis.terms import Categories
+from cbtlib.arrays import Array, from_upper
 from cbtlib.data.privacy import SMALLEST_GROUP
-from cbtlib.data.study import Study, listed, one_checked
+from cbtlib.data.study import Study, counted, listed, one_checked
 
-#: The version of the file's layout.
-FORMAT = 1
-#: What the file holds: these as arrays, and the rest in a JSON header.
-ARRAYS = ("coefficients", "spread", "deviations", "sizes")
-HEADER = ("regions", "views", "view_scales", "hemisphere", "kind", "treatments", "simulated")
 #: Weights that are this many times too large or too small are taken to be in other units.
 OTHER_UNITS = 4
-#: Files may have been given these treatments before they were loaded, so a study that does not
-#: list one of them is not known to differ.
-MAYBE_DONE_EARLIER = ("connectivity", "symmetrise", "negative")
+#: Someone whose raw deviation is this close to a member's, relatively, is that member.
+SAME_PERSON = 1e-11
+
+
+class Errors(NamedTuple):
+    """How some people differ from what a reference expects of them."""
+
+    edges: Array  #: z, (people, views, edges)
+    regional: Array  #: z, (people, views, regions)
+    deviation: Array
+    is_member: Array
 
 
 class Reference(BaseEstimator):
     """A template for each view, with its spread and the effects of covariates, to score people by.
 
-    Each edge gets a linear model on the covariates. A person's z for that edge is their weight
-    minus the expected one, in units of the reference subjects' spread about the model. Their
-    deviation is the root mean square of z. Its percentile is among the reference subjects' own
-    deviations, each from a model fitted without that subject's family.
+    Each edge and each regional value gets a linear model on the covariates. A person's z is
+    their measurement minus the expected one, in units of the reference subjects' spread about the
+    model. Their deviation is the root mean square of z over the edges or over the values,
+    whichever is larger, divided by what is usual for their site and other covariates. Its
+    percentile is among the reference subjects' own deviations, each from models fitted without
+    their family.
 
     It is a research tool, not a diagnosis: a high score most often means a poor scan.
 
     Parameters
     ----------
     covariates : list of str
-        Columns of ``study.participants``. New people must have them too.
+        Columns of ``study.participants``, read as in `group_difference`. If there are several
+        sites, the site is always one. New people must have them too.
 
     Examples
     --------
@@ -53,131 +58,201 @@ class Reference(BaseEstimator):
     >>> study = cbtlib.simulate(n_subjects=30)
     >>> reference = cbtlib.Reference().fit(study[:28])
     >>> reference.score(study[28:30]).columns.tolist()
-    ['subject', 'deviation', 'percentile', 'regions', 'outside_range']
+    ['subject', 'deviation', 'percentile', 'regions', 'outside_range', 'in_reference']
     """
 
     def __init__(self, covariates: Covariates = ()) -> None:
         self.covariates = covariates
 
     def fit(self, study: Study) -> Self:
-        """Fit on all the subjects of `study`, such as a cohort's controls."""
+        """Fit on all the subjects of `study`, which should be one group, such as the controls."""
         study = one_checked(study, "Reference")
         people = study.participants
-        design = Design.learn(people, self.covariates)
-        matrix, families = design.matrix(people), Shuffler(people.filter(["family"])).families
-        _require_crowds(people, design, families)
+        self.sites_ = tuple(np.unique(_sites(people)).tolist())
+        families = Shuffler(people.filter(["family"])).families
+        site = ["site"] if len(self.sites_) > 1 else []
+        self.design_ = anonymous_design(people, families, site, self.covariates)
+        self.ranges_ = {name: rounded_range(x) for name, x in self.design_.numbers(people).items()}
+        self.regions_, self.views_, self.hemisphere_, self.kind_, self.treatments_ = Layout.of(
+            study
+        )
+        self.view_scales_, self.simulated_ = study.view_scales, study.simulated
+        self.groups_ = tuple(np.unique(study.groups).tolist())
 
-        weights = _weights(study, study.regions, study.views)
+        measurements, matrix = Measurements.of(study), self.design_.matrix(people)
+        self.has_values_ = measurements.has_values
+        weights = _weights(measurements)
         self.sizes_: Array = np.median(np.abs(weights).mean(axis=2), axis=0)
         # An edge that hardly anyone has would give their weights away, and has no usable spread.
         weights *= np.count_nonzero(weights, axis=0) >= SMALLEST_GROUP
-        self.coefficients_: Array = np.tensordot(np.linalg.pinv(matrix), weights, 1)
-        residuals = weights - np.tensordot(matrix, self.coefficients_, 1)
-        lengths = np.linalg.norm(residuals, axis=0)
-        varies = lengths > TIE * np.linalg.norm(weights, axis=0)
-        if not varies.any():
+        edges = Chart.fit(matrix, weights)
+        if not edges.spread.any():
             raise ValueError("The reference subjects' networks are all the same.")
-        self.spread_: Array = varies * lengths / np.sqrt(len(matrix) - matrix.shape[1])
-        self.deviations_: Array = np.sort(_left_out(matrix, residuals[:, varies], families))
+        self.coefficients_, self.spread_ = edges.coefficients, edges.spread
+        values = self._regional(measurements, weights)
+        values *= np.count_nonzero(values, axis=0) >= SMALLEST_GROUP
+        regional = Chart.fit(matrix, values)
+        self.regional_coefficients_, self.regional_spread_ = regional.coefficients, regional.spread
 
-        self.design_, self.ranges_ = design, design.ranges(people)
-        self.regions_, self.views_, self.view_scales_ = (
-            study.regions,
-            study.views,
-            study.view_scales,
+        held_out = self._combined(
+            edges.held_out_deviations(matrix, weights, families),
+            regional.held_out_deviations(matrix, values, families),
         )
-        self.hemisphere_, self.kind_ = study.hemisphere, study.kind
-        self.treatments_, self.simulated_ = study.treatments, study.simulated
+        every_column = self.design_.matrix(people, every_column=True)
+        self.levels_, deviations = fit_levels(every_column, held_out, families)
+        order = deviations.argsort()
+        self.deviations_: Array = deviations[order]
+        # A member is recognised by the deviation that the fitted charts give them.
+        seen = self._raw(edges.z(matrix, weights), regional.z(matrix, values))
+        self.members_: Array = np.c_[seen, held_out][order]
         return self
 
     def expected(self, people: pd.DataFrame) -> Array:
         """Each person's template in the files' units: (people, regions, regions, views)."""
         check_is_fitted(self)
-        edges = np.tensordot(self.design_.matrix(people), self.coefficients_, 1)
+        edges = self._edge_chart.expected(self.design_.matrix(people))
         return np.moveaxis(from_upper(edges), 1, -1)
 
     def score(self, study: Study) -> pd.DataFrame:
         """A row for each person, which does not depend on who else is scored.
 
         It has their ``deviation``, which is about 1 for a typical person; its ``percentile``,
-        from 0 to 100; their three most unusual ``regions``; and ``outside_range``, which names
-        any covariate for which the model had to reach beyond the reference subjects.
+        from 0 to 100; their three most unusual ``regions``; ``outside_range``, which names any
+        covariate for which the model had to reach beyond the reference subjects; and whether this
+        very scan is ``in_reference``. If it is, it gets its score from a fit without it.
         """
-        deviation, by_region = self._deviations(study)
-        top = np.argsort(-by_region.round(9), axis=1, kind="stable")[:, :3]
-        inside = pd.DataFrame(index=study.participants.index)
-        for name, (low, high) in self.ranges_.items():
-            values = column(study.participants, name).astype(float)
-            inside[name] = (low <= values) & (values <= high)
-        below = np.searchsorted(self.deviations_, deviation)
+        errors = self._errors(study)
+        n_below = np.searchsorted(self.deviations_, errors.deviation)
+        n_others = len(self.deviations_) - errors.is_member
+        if self.has_values_:
+            unusual = np.abs(errors.regional).max(axis=1)
+        else:
+            unusual = self._by_region(errors.edges)
+        top = np.argsort(-unusual.round(9), axis=1, kind="stable")[:, :3]
         return pd.DataFrame(
             {
                 "subject": study.subjects,
-                "deviation": deviation,
-                "percentile": 100 * below / len(self.deviations_),
+                "deviation": errors.deviation,
+                "percentile": 100 * n_below / n_others,
                 "regions": [", ".join(names) for names in np.array(self.regions_)[top]],
-                "outside_range": [", ".join(inside.columns[~row]) for row in inside.to_numpy(bool)],
+                "outside_range": self._outside_range(study.participants),
+                "in_reference": errors.is_member,
             }
         )
 
     def score_regions(self, study: Study) -> pd.DataFrame:
         """The root mean square z of each region's edges: a row per person, a column per region."""
         subjects = pd.Index(study.subjects, name="subject")
-        return pd.DataFrame(self._deviations(study)[1], subjects, list(self.regions_))
+        by_region = self._by_region(self._errors(study).edges)
+        return pd.DataFrame(by_region, subjects, list(self.regions_))
 
-    def _deviations(self, study: Study) -> tuple[Array, Array]:
+    def score_values(self, study: Study) -> pd.DataFrame:
+        """The signed ``z`` of each ``subject``, ``view`` and ``region``: negative if it is small.
+
+        It is the z of the region's own value, such as its thickness. If the reference has no
+        regional values, it is that of the region's mean edge.
+        """
+        z = self._errors(study).regional
+        if not self.regional_spread_.any():
+            raise ValueError("A reference of format 1 has no signed z. Fit it again to get them.")
+        names = ["subject", "view", "region"]
+        rows = pd.MultiIndex.from_product([study.subjects, self.views_, self.regions_], names=names)
+        return pd.DataFrame({"z": z.ravel()}, rows).reset_index()
+
+    @property
+    def _edge_chart(self) -> Chart:
+        return Chart(self.coefficients_, self.spread_)
+
+    @property
+    def _regional_chart(self) -> Chart:
+        return Chart(self.regional_coefficients_, self.regional_spread_)
+
+    def _regional(self, measurements: Measurements, weights: Array) -> Array:
+        """Each region's value, or else its mean scored edge: (people, views, regions)."""
+        if self.has_values_:
+            return np.stack([measurements.values(v).T for v in range(len(self.views_))], axis=1)
+        sums = [from_upper(own * (self.spread_ > 0)).sum(axis=2) for own in weights]
+        return np.array(sums) / (len(self.regions_) - 1)
+
+    def _combined(self, of_edges: Array, of_values: Array) -> Array:
+        """The larger of the two. In an average, ordinary edges would hide a thin cortex."""
+        return np.maximum(of_edges, of_values) if self.has_values_ else of_edges
+
+    def _raw(self, edge_z: Array, regional_z: Array) -> Array:
+        of_edges = self._edge_chart.deviations(edge_z)
+        return self._combined(of_edges, self._regional_chart.deviations(regional_z))
+
+    def _by_region(self, edge_z: Array) -> Array:
+        squares = np.square(edge_z).sum(axis=1)
+        counts = from_upper((self.spread_ > 0).sum(axis=0)).sum(axis=1)
+        sums = np.array([from_upper(own).sum(axis=1) for own in squares])
+        return np.sqrt(sums / np.maximum(counts, 1))
+
+    def _errors(self, study: Study) -> Errors:
         check_is_fitted(self)
         study = one_checked(study, "Reference")
-        if len(study.views) == len(self.views_) == 1 and not _are_measures(
-            *study.views, *self.views_
-        ):
-            study = replace(study, views=self.views_)
-        self._require_alike(study)
-        weights = _weights(study, self.regions_, self.views_)
+        measurements = self._matched(study)
+        weights = _weights(measurements)
+        self._require_same_units(weights, study.subjects)
+        matrix = self.design_.matrix(study.participants)
+        edge_z = self._edge_chart.z(matrix, weights)
+        regional_z = self._regional_chart.z(matrix, self._regional(measurements, weights))
+        raw = self._raw(edge_z, regional_z)
+        every_column = self.design_.matrix(study.participants, every_column=True)
+        deviation = raw / np.exp(every_column @ self.levels_)
+
+        # A member has drawn the charts towards themselves, and would look far too typical.
+        seen, held_out = self.members_.T
+        is_member, growth = np.zeros(len(raw), bool), np.ones((len(raw), 1, 1))
+        for person, own in enumerate(raw):
+            for member in np.flatnonzero(np.abs(seen - own) <= SAME_PERSON * own):
+                is_member[person], deviation[person] = True, self.deviations_[member]
+                growth[person] = held_out[member] / seen[member]
+        return Errors(growth * edge_z, growth * regional_z, deviation, is_member)
+
+    def _matched(self, study: Study) -> Measurements:
+        """The study's measurements in the reference's order, refused unless they are alike."""
+        layout = Layout(self.regions_, self.views_, self.hemisphere_, self.kind_, self.treatments_)
+        regions, views = layout.matched(study, "reference", "study")
+        measurements = Measurements(study, np.arange(len(study.subjects)), regions, views)
+        if self.has_values_ and not measurements.has_values:
+            raise ValueError(
+                "The reference scores regional values as well as edges, but the study has only "
+                "networks. Load it from tables of regional values, as the reference was."
+            )
+        if self.sites_:
+            Categories(list(self.sites_)).columns("site", _sites(study.participants))
+        return measurements
+
+    def _require_same_units(self, weights: Array, subjects: Array) -> None:
         # Each person is judged alone, so that the company in which they come decides nothing.
         ratios = np.abs(weights).mean(axis=2) / self.sizes_
         for view, ratio in zip(self.views_, ratios.T, strict=True):
-            if (odd := (ratio < 1 / OTHER_UNITS) | (ratio > OTHER_UNITS)).any():
+            odd = (ratio < 1 / OTHER_UNITS) | (ratio > OTHER_UNITS)
+            if odd.any():
                 raise ValueError(
-                    f"The view {view} seems to be in other units for "
-                    f"{listed(study.subjects[odd])}: its weights are {np.median(ratio[odd]):.3g} "
-                    "times the reference's. Convert it, or leave those people out."
+                    f"The view {view} seems to be in other units for {listed(subjects[odd])}: its "
+                    f"weights are {np.median(ratio[odd]):.3g} times the reference's. Convert it, "
+                    "or leave those people out."
                 )
-        matrix, varies = self.design_.matrix(study.participants), self.spread_ > 0
-        weights -= np.tensordot(matrix, self.coefficients_, 1)
-        squares = np.square(weights / np.where(varies, self.spread_, np.inf)).sum(axis=1)
-        counts = np.maximum(from_upper(varies.sum(axis=0)).sum(axis=1), 1)
-        by_region = np.array([from_upper(edges).sum(axis=1) for edges in squares]) / counts
-        return np.sqrt(squares.sum(axis=1) / varies.sum()), np.sqrt(by_region)
 
-    def _require_alike(self, study: Study) -> None:
-        for what in ("hemisphere", "kind"):
-            ours, theirs = getattr(self, f"{what}_"), getattr(study, what)
-            if len({ours, theirs} - {"", "unknown"}) > 1:
-                raise ValueError(f"The reference's {what} is {ours}, but the study's is {theirs}.")
-        for what in ("regions", "views"):
-            ours, theirs = set(getattr(self, f"{what}_")), set(getattr(study, what))
-            if ours != theirs:
-                raise ValueError(
-                    f"The study's {what} are not the reference's. Only in the reference: "
-                    f"{listed(sorted(ours - theirs)) or 'none'}. Only in the study: "
-                    f"{listed(sorted(theirs - ours)) or 'none'}. Load both in the same way."
-                )
-        for name in sorted({*self.treatments_, *study.treatments}):
-            ours, theirs = self.treatments_.get(name), study.treatments.get(name)
-            if ours != theirs and not (name in MAYBE_DONE_EARLIER and None in (ours, theirs)):
-                raise ValueError(
-                    f"The weights were treated differently. In the reference, {name} is {ours!r}; "
-                    f"in the study, {name} is {theirs!r}. Prepare both in the same way."
-                )
+    def _outside_range(self, people: pd.DataFrame) -> list[str]:
+        outside: list[list[str]] = [[] for _ in range(len(people))]
+        for name, numbers in self.design_.numbers(people).items():
+            low, high = self.ranges_[name]
+            for person in np.flatnonzero((numbers < low) | (numbers > high)):
+                outside[person].append(name)
+        return [", ".join(names) for names in outside]
 
     def summary(self) -> str:
-        """What the reference was fitted on, in a sentence."""
+        """What the reference was fitted on, and how it reads each covariate."""
         check_is_fitted(self)
+        subjects = "simulated subjects" if self.simulated_ else "subjects"
+        pooled = f" pooled from the groups {listed(self.groups_)}" if self.groups_[1:] else ""
+        allowance = f"allows for {self.design_}" if self.design_.terms else "has no covariates"
         return (
-            f"The reference has {len(self.deviations_)}{' simulated' * self.simulated_} subjects, "
-            f"{len(self.regions_)} regions and the views {listed(self.views_)}, and allows "
-            f"for {listed(self.design_.terms) or 'no covariate'}."
+            f"The reference has {len(self.deviations_)} {subjects}{pooled}, {len(self.regions_)} "
+            f"regions and {counted(len(self.views_), 'view')}, and {allowance}."
         )
 
     def save(self, path: str | Path) -> None:
@@ -186,98 +261,33 @@ class Reference(BaseEstimator):
         path = Path(path).expanduser()
         if path.exists():
             try:
-                self.load(path)
+                reference_file.read(path)
             except ValueError as error:
                 raise ValueError(f"{error} It is left as it is: choose another name.") from error
-        header = {"format": FORMAT, "covariates": self.design_.terms, "ranges": self.ranges_}
-        header |= {name: getattr(self, f"{name}_") for name in HEADER}
-        arrays = {name: getattr(self, f"{name}_") for name in ARRAYS}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".cbtlib-unfinished-", dir=path.parent) as scratch:
-            np.savez(draft := Path(scratch, "draft.npz"), reference=json.dumps(header), **arrays)
-            draft.replace(path)
+        names = (*reference_file.HEADER, *reference_file.ARRAYS)
+        fields = {name: getattr(self, f"{name}_") for name in names}
+        reference_file.write(path, self.design_, fields)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read what `save` wrote. Nothing in the file is run."""
-        try:
-            with zipfile.ZipFile(path := Path(path).expanduser()) as archive:
-                require_memory(sum(part.file_size for part in archive.infolist()), "Reading it")
-            with np.load(path, allow_pickle=False) as file:
-                header = json.loads(str(file["reference"]))
-                if header["format"] != FORMAT:
-                    raise ValueError(f"its format is {header['format']}, and we read {FORMAT}")
-                fields = {name: header[name] for name in (*HEADER, "ranges")}
-                fields |= {name: file[name].astype(float) for name in ARRAYS}
-            terms = dict(header["covariates"])
-            n_columns = 1 + sum(len(t) - 1 if isinstance(t, list) else 1 for t in terms.values())
-            n_views, n_regions = len(header["views"]), len(header["regions"])
-            edges = (n_views, n_regions * (n_regions - 1) // 2)
-            shapes = [(n_columns, *edges), edges, (max(fields["deviations"].size, 1),), (n_views,)]
-            for name, shape in zip(ARRAYS, shapes, strict=True):
-                if fields[name].shape != shape or not np.isfinite(fields[name]).all():
-                    raise ValueError(f"its array {name!r} is damaged")
-        except Exception as error:  # a damaged archive can fail in many ways
-            raise ValueError(f"Cannot read {path} as a reference: {error}.") from error
-        reference = cls(list(terms))
-        reference.design_ = Design(terms)
+        """Read what `save` wrote, in this release or an earlier one. Nothing in the file is run."""
+        design, fields = reference_file.read(Path(path).expanduser())
+        reference = cls(list(design.terms))
+        reference.design_ = design
         for name, value in fields.items():
-            setattr(reference, f"{name}_", tuple(value) if isinstance(value, list) else value)
+            setattr(reference, f"{name}_", value)
         return reference
 
 
-def _are_measures(*views: str) -> bool:
-    """Whether these names say what was measured. A lone view may only bear its file's name."""
-    return all(MEASURE.fullmatch(view) and view != "view1" for view in views)
+def _sites(people: pd.DataFrame) -> Array:
+    """Each person's site; empty if the table gives none."""
+    if "site" not in people or people["site"].isna().all():
+        return np.array([], str)
+    return column(people, "site")
 
 
-def _weights(study: Study, regions: tuple[str, ...], views: tuple[str, ...]) -> Array:
-    """The edges in the files' units and in this order of names: (subjects, views, edges)."""
-    order = pd.Index(study.regions).get_indexer(pd.Index(regions))
-    rows, columns = order[np.array(np.triu_indices(len(order), k=1))]
-    edges = views_first(study.networks)[..., rows, columns]
-    edges *= np.reshape(study.view_scales or 1.0, (-1, 1))
-    return edges[:, [study.views.index(view) for view in views]]
-
-
-def _left_out(matrix: Array, residuals: Array, families: Array) -> Array:
-    """Each subject's deviation from a fit without their family. `residuals` is (subjects, edges).
-
-    No fit is repeated: least squares has a formula for the errors of those who are left out.
-    """
-    inverse, squares = np.linalg.pinv(matrix), np.square(residuals).sum(axis=0)
-    deviations = np.empty(len(matrix))
-    for own in _members(families):
-        influence = matrix[own] @ inverse[:, own]
-        errors = np.linalg.solve(np.eye(len(own)) - influence, residuals[own])
-        rest = np.maximum(squares - (residuals[own] * errors).sum(axis=0), TIE * squares)
-        variances = rest / (len(matrix) - len(own) - matrix.shape[1])
-        deviations[own] = np.sqrt(np.mean(errors**2 / variances, axis=1))
-    return deviations
-
-
-def _members(families: Array) -> list[Array]:
-    return [np.flatnonzero(families == family) for family in range(families.max() + 1)]
-
-
-def _require_crowds(people: pd.DataFrame, design: Design, families: Array) -> None:
-    """Refuse a reference from which one person's or one family's networks could be worked out."""
-    if (n_families := families.max() + 1) < 10:
-        raise ValueError(f"A reference needs 10 unrelated subjects; found {n_families}.")
-    for name, term in design.terms.items():
-        counts = pd.Series(families).groupby(column(people, name)).nunique()
-        if (isinstance(term, list) or len(counts) == 2) and counts.min() < SMALLEST_GROUP:
-            raise ValueError(
-                f"Fewer than {SMALLEST_GROUP} unrelated subjects have the {name} "
-                f"{listed(counts.index[counts < SMALLEST_GROUP])}, so the reference would give "
-                f"their networks away. Leave out those subjects, or the covariate {name!r}."
-            )
-    basis = np.linalg.qr(design.matrix(people))[0]
-    for own in _members(families):
-        # This is the largest share that a family's own weights have in what is expected of it.
-        if np.linalg.norm(basis[own], 2) ** 2 > 2 / 3:
-            raise ValueError(
-                f"The {listed(design.terms)} of {listed(people.index[own])} are so unlike the "
-                "others' that the reference would give their networks away. Leave them out, or "
-                "use fewer covariates."
-            )
+def _weights(measurements: Measurements) -> Array:
+    """The edges in the files' units: (people, views, edges)."""
+    first, second = np.triu_indices(len(measurements.regions), k=1)
+    views = range(len(measurements.views))
+    return np.stack([measurements.edges(v, first, second).T for v in views], axis=1)

@@ -13,13 +13,14 @@ from cbtlib.data.study import Study, listed
 
 
 class Shuffler:
-    """Knows who may trade places: people at one site, and whole families of one size.
+    """Knows who may trade places: people at one site, and whole families that are alike.
 
     Parameters
     ----------
     people : DataFrame
-        A study's participants. Its columns ``site`` and ``family`` are used if it has them.
-        Someone with no family is taken to have no relative in the study; with no site, refused.
+        A study's participants. Its columns ``site``, ``family`` and ``zygosity`` are used if it
+        has them. Someone with no family is taken to have no relative in the study; with no site,
+        refused.
     groups : array, optional
         The groups to be compared. They are refused if no site has subjects of two.
 
@@ -37,34 +38,42 @@ class Shuffler:
     """
 
     def __init__(self, people: pd.DataFrame, groups: Array | None = None) -> None:
-        known = people.filter(["site", "family"]).dropna(axis="columns", how="all")
-        sites = column(known, "site") if "site" in known else np.zeros(len(people))
-        if groups is not None and np.array_equal(sites, groups):
-            sites = np.zeros(len(people))  # the sites themselves are being compared
-        elif groups is not None and len({*zip(sites, groups, strict=True)}) == len(set(sites)):
-            raise ValueError(
-                f"The groups {listed(np.unique(groups))} coincide with the sites: no site has "
-                "subjects of two groups, so a difference between groups cannot be told from one "
-                "between scanners. To compare the sites themselves, group by site."
-            )
-        self.sites = pd.factorize(sites)[0]
-        family = pd.factorize(people["family"])[0] if "family" in known else np.full(len(sites), -1)
-        self.families = pd.factorize(np.where(family < 0, -1 - np.arange(len(sites)), family))[0]
+        known = people.filter(["site", "family", "zygosity"]).dropna(axis="columns", how="all")
+        self.sites = _site_numbers(known, groups)
+        self.families = _family_numbers(known)
         self.n_sites, self.n_families = int(self.sites.max()) + 1, int(self.families.max()) + 1
 
-        members: list[list[int]] = [[] for _ in range(self.n_families)]
-        for number, site in zip(self.families.tolist(), self.sites.tolist(), strict=True):
-            members[number].append(site)
-        # A shuffle swaps families that have as many members at each site. A resample may change
+        # A role is a site and a zygosity. People trade places only with others in their role.
+        zygosities = _zygosity_numbers(known, self.families, groups)
+        self.by_zygosity = bool(zygosities.any())
+        self.roles = self.sites + self.n_sites * zygosities
+        roles: list[list[int]] = [[] for _ in range(self.n_families)]
+        for family, role in zip(self.families.tolist(), self.roles.tolist(), strict=True):
+            roles[family].append(role)
+        # A shuffle swaps families that have as many members in each role. A resample may change
         # the number of subjects, so it only keeps each family at the site of its first member.
-        self.kinds = pd.factorize(np.array([str(sorted(sites)) for sites in members]))[0]
-        self.homes = np.array([sites[0] for sites in members])
+        self.kinds = pd.factorize(np.array([str(sorted(own)) for own in roles]))[0]
+        self.homes = np.array([own[0] % self.n_sites for own in roles])
+
+        if groups is not None and _coincide(self.kinds[self.families], groups):
+            raise ValueError(
+                f"The groups {listed(np.unique(groups))} have no kind of family in common: they "
+                "differ in their families' size, site or zygosity, so nobody can trade places. "
+                "Keep one person from each family."
+            )
 
     def __str__(self) -> str:
-        relatives = self.n_families < len(self.families)
-        rules = [f"within each of {self.n_sites} sites"] * (self.n_sites > 1)
-        rules += [f"with each of {self.n_families} families kept whole"] * relatives
+        rules = []
+        if self.n_sites > 1:
+            rules.append(f"within each of {self.n_sites} sites")
+        if self.n_families < len(self.families):
+            rules.append(f"with each of {self.n_families} families kept whole")
         return ", ".join(rules) or "freely"
+
+    def of_shuffles(self) -> str:
+        """How `shuffles` moves people, in words. Unlike a resample, it also minds zygosity."""
+        alike = " and swapped only with families of like zygosity" if self.by_zygosity else ""
+        return f"{self}{alike}"
 
     def shuffles(self, rows: range, seed: int) -> Array:
         """Rows of an endless table of orders of the subjects. Row 0 is the real order."""
@@ -74,11 +83,17 @@ class Shuffler:
         if self.n_families == n:
             drawn = places.argsort(axis=1)
         else:  # relatives share a place, and are shuffled among themselves too
-            drawn = np.lexsort((self.sites + _uniforms([seed, 1], rows, n), places))
-        orders = drawn[:, np.lexsort((self.sites, self.families, kinds)).argsort()]
+            drawn = np.lexsort((self.roles + _uniforms([seed, 1], rows, n), places))
+        unshuffled = np.lexsort((self.roles, self.families, kinds))
+        orders = drawn[:, unshuffled.argsort()]
         if rows.start == 0:
             orders[0] = np.arange(n)
         return orders
+
+    def signs(self, rows: range, seed: int) -> Array:
+        """Rows of an endless table with a random 1 or -1 for each subject, shared by relatives."""
+        heads = _uniforms([seed], rows, self.n_families) < 0.5
+        return np.where(heads, 1, -1)[:, self.families]
 
     def resamples(self, rows: range, seed: int) -> Array:
         """Rows of an endless table of bootstrap resamples: how often each subject is taken."""
@@ -88,6 +103,46 @@ class Shuffler:
         drawn = by_site[firsts + steps.astype(int)]
         counts = np.array([np.bincount(row, minlength=self.n_families) for row in drawn])
         return counts[:, self.families]
+
+
+def _coincide(labels: Array, groups: Array) -> bool:
+    """Whether everyone with the same label is in the same group."""
+    return len(set(zip(labels, groups, strict=True))) == len(set(labels))
+
+
+def _site_numbers(known: pd.DataFrame, groups: Array | None) -> Array:
+    nowhere = np.zeros(len(known), int)
+    if "site" not in known:
+        return nowhere
+    sites = column(known, "site")
+    if groups is not None and np.array_equal(sites, groups):
+        return nowhere  # the sites themselves are being compared
+    if groups is not None and _coincide(sites, groups):
+        raise ValueError(
+            f"The groups {listed(np.unique(groups))} coincide with the sites: no site has "
+            "subjects of two groups, so a difference between groups cannot be told from one "
+            "between scanners. To compare the sites themselves, group by site."
+        )
+    return pd.factorize(sites)[0]
+
+
+def _family_numbers(known: pd.DataFrame) -> Array:
+    alone = np.arange(len(known))
+    if "family" not in known:
+        return alone
+    numbers = pd.factorize(known["family"])[0]  # -1 where it is missing
+    return pd.factorize(np.where(numbers < 0, -1 - alone, numbers))[0]
+
+
+def _zygosity_numbers(known: pd.DataFrame, families: Array, groups: Array | None) -> Array:
+    """0 where zygosity is unknown or cannot matter, as for a twin whose sibling is absent."""
+    if "zygosity" not in known:
+        return np.zeros(len(known), int)
+    numbers = pd.factorize(known["zygosity"])[0] + 1
+    if groups is not None and np.array_equal(known["zygosity"].astype(str), groups):
+        return np.zeros(len(known), int)  # the kinds of twin themselves are being compared
+    has_relatives = np.bincount(families)[families] > 1
+    return numbers * has_relatives
 
 
 def _uniforms(seed: list[int], rows: range, width: int) -> Array:
@@ -111,7 +166,8 @@ def pairs_of(study: Study, groups: Sequence[str] | None) -> list[Pair]:
     """Every pair of the chosen `groups`; by default, of all the study's."""
     present = np.unique(study.groups).tolist()
     chosen = present if groups is None else [str(group) for group in np.ravel(groups)]
-    if len(set(chosen)) < max(2, len(chosen)) or not set(chosen) <= set(present):
+    are_distinct = len(set(chosen)) == len(chosen)
+    if len(chosen) < 2 or not are_distinct or not set(chosen) <= set(present):
         raise ValueError(
             f"Cannot compare the groups {chosen}: two or more different ones are needed, and the "
             f"study has {present}. To define groups, load it with group_by (--group-by)."
@@ -125,12 +181,13 @@ def pairs_of(study: Study, groups: Sequence[str] | None) -> list[Pair]:
     return pairs
 
 
-def pooled(pairs: list[Pair], tables: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    """The pairs' tables as one, in which ``p_adjusted`` is multiplied by the number of pairs."""
-    named = zip(pairs, tables, strict=True)
-    frames = [pd.DataFrame({"group": p.group, "other": p.other, **table}) for p, table in named]
+def pooled(labels: list[dict[str, str]], tables: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Several labelled tests' tables as one, with ``p_adjusted`` multiplied by their number."""
+    labelled = zip(labels, tables, strict=True)
+    frames = [pd.DataFrame(label | table, copy=False) for label, table in labelled]
     table = pd.concat(frames, ignore_index=True)
-    return table.assign(p_adjusted=np.minimum(len(pairs) * table.p_adjusted, 1))
+    table["p_adjusted"] = np.minimum(len(frames) * table.p_adjusted, 1)
+    return table
 
 
 def region_tests(scores: Array, tie: float = TIE) -> dict[str, Array]:
@@ -167,4 +224,6 @@ def step_down(statistics: Array, tie: float = TIE) -> Array:
     order = np.argsort(statistics[0], kind="stable")
     largest = np.maximum.accumulate(statistics[:, order], axis=1)
     p = np.mean(largest >= largest[0] - tie, axis=0)
-    return np.maximum.accumulate(p[::-1])[::-1][np.argsort(order)]
+    # A region's p-value may not be smaller than that of one which ranks above it.
+    in_step = np.maximum.accumulate(p[::-1])[::-1]
+    return in_step[np.argsort(order)]

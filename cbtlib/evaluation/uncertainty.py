@@ -135,8 +135,10 @@ def permutation_test(
     ``p_adjusted`` ≤ α is at most α, for any estimator and any number of permutations.
 
     A finding says that some of a region's *edges* differ. An edge has two ends, so a strong
-    change in one region can make others significant too. The test adjusts for no covariate,
-    such as age; `group_difference` does.
+    change in one region can make others significant too. The test asks whether the groups are
+    interchangeable, so a difference in spread counts as a difference: a small group that only
+    varies more will often give a finding. It adjusts for no covariate, such as age.
+    `group_difference` tests the means alone, and takes covariates.
 
     Parameters
     ----------
@@ -159,7 +161,8 @@ def permutation_test(
     DataFrame
         A row per pair of groups (``group``, ``other``) and ``region``: its ``score``; the mean
         score under shuffling, ``expected``; the standardised score ``z``; the region's own
-        ``p``; the family-wise ``p_adjusted``; and how the labels were ``shuffled``.
+        ``p``; the family-wise ``p_adjusted``; how the labels were ``shuffled``; and a reminder of
+        what the test ``detects``.
 
     Examples
     --------
@@ -179,9 +182,11 @@ def permutation_test(
         scores = Refitter(estimator, study.networks, pair.subjects, views).run(
             _shuffled_scores, n_permutations + 1, n_jobs, random_state, pair.shuffler, pair.in_first
         )
-        shuffled = str(pair.shuffler)
-        tables.append({"region": study.regions, **region_tests(scores), "shuffled": shuffled})
-    return pooled(pairs, tables)
+        shuffled = pair.shuffler.of_shuffles()
+        words = {"shuffled": shuffled, "detects": "a difference in mean or in spread"}
+        tables.append({"region": study.regions, **region_tests(scores), **words})
+    labels = [{"group": pair.group, "other": pair.other} for pair in pairs]
+    return pooled(labels, tables)
 
 
 def _shuffled_scores(

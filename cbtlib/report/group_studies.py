@@ -1,209 +1,246 @@
-"""A test of a group difference, or new people's scores, as figures, sentences and files."""
+"""A test, or new people's scores, as sentences and files."""
 
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
-from cbtlib import plots
-from cbtlib._runtime.output import write_csv
+from cbtlib._runtime.output import output_folder, write_csv
 from cbtlib.analysis import GroupDifference, Reference
-from cbtlib.arrays import from_upper
+from cbtlib.analysis.results import LEVEL
 from cbtlib.data import Study
-from cbtlib.report.exhibits import Exhibit, Exhibits, parts
+from cbtlib.report import effect_tables, provenance
+from cbtlib.report.effect_figures import edge_maps, region_effects, region_maps, simulated
+from cbtlib.report.effect_tables import as_markdown, effect_name, is_mean, rows_of, sided_names
+from cbtlib.report.exhibits import parts
 from cbtlib.report.files import write_exhibits
-from cbtlib.report.prose import listing, p_text, text
+from cbtlib.report.prose import listing, text
 
-#: The family-wise level at which something is called significant.
-LEVEL = 0.05
-
-
-def _by_pair(table: pd.DataFrame) -> pd.DataFrame:
-    """A table with the column by which `parts` names its figures."""
-    return table.assign(study=table.group + " minus " + table.other)
-
-
-def _significant(table: pd.DataFrame) -> pd.DataFrame:
-    return _by_pair(table)[table.p_adjusted <= LEVEL]
-
-
-def _ranked(found: GroupDifference) -> pd.DataFrame:
-    return found.regions.sort_values("z", ascending=False, kind="stable")
-
-
-def _names(rows: pd.DataFrame, column: str = "region") -> pd.Series:
-    """Regions' names that say their side, as those of a whole-brain study do."""
-    sided = rows.hemisphere.isin(["lh", "rh"]) & ~rows[column].str.match("[lr]h_")
-    return rows[column].mask(sided, rows.hemisphere + "_" + rows[column])
-
-
-def top_regions(found: GroupDifference, n: int = 10) -> pd.DataFrame:
-    """The significant regions, and at least the first `n`, with the highest-scoring first."""
-    rows = _ranked(found)[: max(n, len(_significant(found.regions)))]
-    names = _names(rows)
-    in_words = names.map(plots.anatomical_name)
-    table = {
-        "Groups": _by_pair(rows).study,
-        "Region": names,
-        "Anatomy": in_words.where(in_words != names),
-        "View": rows["view"],
-        "d, own value": rows.value_d.round(2),
-        "d, mean edge": rows.d.round(2),
-        "z": rows.z.round(1),
-        "p, family-wise": rows.p_adjusted.map(p_text),
-    }
-    return pd.DataFrame(table).dropna(axis="columns", how="all").reset_index(drop=True)
+#: The files that every folder of results has.
+FILES = ["summary.md", *provenance.FILES]
+TITLES = {
+    "groups": "Test of group differences",
+    "association": "Test of an association",
+    "paired": "Test of paired scans",
+}
 
 
 def findings(found: GroupDifference) -> str:
     """What is significant, as Markdown."""
-    passing = [_significant(t) for t in (found.edges, _ranked(found), found.components)]
+    tables = {kind: rows_of(found, kind) for kind in ("values", "edges", "regions", "components")}
     lines = []
-    for _, title, rows in parts(_by_pair(found.edges)):
-        edges, regions, sets = (table[table.study == rows.study.iloc[0]] for table in passing)
-        names = _names(regions)
-        n_edges, n_discovered = f"{len(edges) or 'none'} of {len(rows)}", (rows.q <= LEVEL).sum()
-        if len(edges):
-            n_edges += f", of which {(edges.d > 0).sum()} are larger in {text(rows.group.iloc[0])}"
-        limited = " (more permutations would find more)" if n_discovered < len(edges) else ""
-        leaders = f"{len(names)}, {'led by' if len(names) > 3 else 'namely'} {listing(names[:3])}"
-        largest = f"{len(sets)}, the largest with {sets.n_edges.max()} edges"
-        lines += [
-            f"For **{title}**, at a family-wise {LEVEL:.0%} for each kind of test:\n",
-            f"- Edges: {n_edges}. At a false-discovery rate of {LEVEL:.0%}, "
-            f"{n_discovered or 'none'}{limited}. The largest effect is a Cohen's d of "
-            f"{max(rows.d, key=abs):.2f}.",
-            f"- Regions: {leaders if len(names) else 'none'}.",
-            f"- Connected sets of edges: {largest if len(sets) else 'none'}.\n",
-        ]
+    for _, title, first in parts(tables["regions"].sort_index()):
+        contrast = first.study.iloc[0]
+        values, edges, regions, sets = (rows[rows.study == contrast] for rows in tables.values())
+        lines.append(f"For **{title}**, at a family-wise {LEVEL:.0%} for each kind of test:\n")
+        if len(values):
+            means = is_mean(values, "values")
+            lines.append(f"- Regions whose own value changed: {_regions(values[~means])}.")
+            lines.append(f"- Means over all regions: {_means(found, values[means])}.")
+        else:
+            lines.append(f"- Regions whose edges differ: {_regions(regions)}.")
+        lines.append(f"- Edges: {_edges(found, edges)}.")
+        sizes = sets.n_edges[sets.significant]
+        largest = f"{len(sizes)}, the largest with {sizes.max()} edges" if len(sizes) else "none"
+        lines.append(f"- Connected sets of edges: {largest}.\n")
     return "\n".join(lines)
 
 
-def region_maps(found: GroupDifference) -> Exhibits:
-    """The significant regions on the cortex, if there are any and the atlas can be drawn."""
-    if not plots.can_draw(found.regions.region):
-        return
-    for slug, title, rows in parts(_significant(_ranked(found))):
-        own = bool(rows.value_d.notna().all())
-        d = (rows.value_d if own else rows.d).set_axis(_names(rows))
-        marks = {name: rank for rank, name in enumerate(d.index[:10], start=1)}
-        limits = (-d.abs().max(), d.abs().max())
-        figure = plots.brain(d, label="Cohen's d", marks=marks, cmap="RdBu_r", limits=limits)
-        key = "; ".join(
-            f"{rank}, {text(name)} ({text(view)})"
-            for (name, rank), view in zip(marks.items(), rows["view"], strict=False)
-        )
-        yield Exhibit(
-            f"significant-regions-{slug}",
-            figure,
-            rows.drop(columns="study"),
-            f"**The regions whose edges differ: {title},** at a family-wise {LEVEL:.0%}"
-            f"{_simulated(found)}. The colour is the effect on the region's "
-            f"{'own value' if own else 'mean edge'}, in the view where its edges differ most. "
-            f"Grey regions are not significant. In order of their scores: {key}.",
-            "The cortex, with the significant regions coloured from blue to red.",
-        )
+def _regions(rows: pd.DataFrame) -> str:
+    names = sided_names(rows[rows.significant]).unique()
+    if not len(names):
+        return "none"
+    return f"{len(names)}, {'led by' if len(names) > 3 else 'namely'} {listing(names[:3])}"
 
 
-def edge_maps(found: GroupDifference, kind: str = "edges", n: int = 40) -> Exhibits:
-    """The significant "edges" or "components" of each view that has any.
-
-    They are drawn on a brain if the regions' places are known, and otherwise as a matrix.
-    """
-    studies = {study.hemisphere: study for study in found.studies}
-    shown = found.edges.p_adjusted <= LEVEL
-    what, caveat = "edges", ""
-    if kind == "components":
-        what = "connected sets"
-        caveat = " A set is significant as a whole, which vouches for no one edge in it."
-        key = ["group", "other", "component"]
-        passing = pd.MultiIndex.from_frame(_significant(found.components)[key])
-        shown[:] = pd.MultiIndex.from_frame(found.edges[key]).isin(passing)
-    for slug, title, rows in parts(_by_pair(found.edges.assign(shown=shown)), "hemisphere", "view"):
-        if not (count := int(rows.shown.sum())):
-            continue
-        study, d = studies[rows.hemisphere.iloc[0]], from_upper((rows.d * rows.shown).to_numpy())
-        if (places := plots.coordinates(study)) is None:
-            figure, count_text = plots.heatmaps({"Cohen's d": d}, study.regions), ""
-        else:
-            figure = plots.connectome(d, places, n_edges=n, label="Cohen's d")
-            count_text = f" The {n} with the largest effects are drawn." * (count > n)
-        yield Exhibit(
-            f"significant-{kind}-{slug}",
-            figure,
-            rows[rows.shown].drop(columns=["study", "shown"]),
-            f"**The {what} that differ: {title},** at a family-wise {LEVEL:.0%}"
-            f"{_simulated(found)}; {count} edge{'s' * (count > 1)} in all.{count_text}{caveat}",
-            f"The significant {kind}, coloured by Cohen's d.",
-        )
+def _means(found: GroupDifference, rows: pd.DataFrame) -> str:
+    phrases = []
+    for row in rows[rows.significant].itertuples():
+        side = row.hemisphere if row.hemisphere in ("lh", "rh") else ""
+        phrases.append(f"{text(row.view, side)} ({effect_name(found)} {row.d:.2f})")
+    return "; ".join(phrases) or "none"
 
 
-def _simulated(found: GroupDifference) -> str:
-    return ", in simulated data" * any(study.simulated for study in found.studies)
+def _edges(found: GroupDifference, rows: pd.DataFrame) -> str:
+    passing, n_discovered = rows[rows.significant], (rows.q <= LEVEL).sum()
+    count = f"{len(passing) or 'none'} of {len(rows)}"
+    if len(passing):
+        count += f", of which {(passing.d > 0).sum()} with a positive effect"
+    limited = " (more permutations would find more)" if n_discovered < len(passing) else ""
+    return (
+        f"{count}. At a false-discovery rate of {LEVEL:.0%}, {n_discovered or 'none'}{limited}. "
+        f"The largest effect is a {effect_name(found)} of {max(rows.d, key=abs):.2f}"
+    )
 
 
 def describe(result: GroupDifference | Reference) -> str:
     """Sentences for a methods paragraph, as Markdown with pandoc's citations."""
     if isinstance(result, Reference):
-        return (
-            f"{text(result.summary())} As a normative model [@marquand2016], each edge was given a "
-            "linear model with a constant spread. A person's deviation is the root mean square of "
-            "their edges' standardised errors, and its percentile is among the reference subjects' "
-            "own deviations, each from a model fitted without that subject and their relatives."
+        return _describe_reference(result)
+    return " ".join([_model(result), *map(text, result.notes), _corrections(result)])
+
+
+def _model(found: GroupDifference) -> str:
+    measured = "Each edge"
+    if len(found.values):
+        measured = (
+            "Each measurement (an edge, a regional value, or the mean value over the regions)"
         )
-    settings, n_pairs = result.settings, len(result.regions.groupby(["group", "other"]))
+    if found.design == "paired":
+        return f"{measured} was compared between the two scans by a paired t."
+    if found.design == "association":
+        return f"{measured} was given a linear model on the variable and any covariates."
     return (
-        "Each edge of each view was given a linear model of its weight on the group and any "
-        f"covariates. {' '.join(map(text, result.notes))} Two-sided p-values came from "
-        f"{settings['n_permutations']} Freedman–Lane permutations [@freedman1983; @winkler2014] "
-        f"with the seed {settings['seed']}. Over all views and hemispheres together, the "
-        "family-wise error was controlled for edges by the largest absolute t, for regions by a "
-        "step-down test of the mean explained variance [@westfall1993], and for connected edges "
-        f"with a t beyond ±{settings['threshold']:g} by the network-based statistic "
-        "[@zalesky2010]. The false-discovery rate was controlled by the Benjamini–Hochberg "
-        "procedure [@benjamini1995]."
-    ) + (
-        f" Family-wise p-values were multiplied by {n_pairs}, the number of pairs of groups."
-        if n_pairs > 1
-        else ""
+        f"{measured} was given a linear model on the group and any covariates, and tested by "
+        "Welch's t [@welch1947]. Where skewness lowers a small group's variance together with its "
+        "mean, the statistic was reduced to make up for that."
     )
 
 
-def write_difference(found: GroupDifference, folder: str | Path) -> pd.DataFrame:
-    """Write ``summary.md``, ``tables/`` and ``figures/``, and return the main table.
+def _corrections(found: GroupDifference) -> str:
+    settings = found.settings
+    if found.design == "paired":
+        shuffles = "such swaps [@winkler2014]"
+    else:
+        shuffles = (
+            "Freedman–Lane permutations [@freedman1983; @winkler2014] of residuals that were "
+            "rescaled for unequal spread,"
+        )
+    largest = "edges and for regional values" if len(found.values) else "edges"
+    sentences = [
+        f"Two-sided p-values came from {settings['n_permutations']} {shuffles} with the seed "
+        f"{settings['seed']}.",
+        f"Over all views and hemispheres together, the family-wise error was controlled for "
+        f"{largest} by the largest statistic on the normal scale, for each region's edges by a "
+        "step-down test of their mean square [@westfall1993], and for connected edges with a t "
+        f"beyond ±{settings['threshold']:g} by the network-based statistic [@zalesky2010].",
+        "The false-discovery rate was controlled by the Benjamini–Hochberg procedure "
+        "[@benjamini1995].",
+    ]
+    n_pairs = rows_of(found, "regions").study.nunique()
+    if n_pairs > 1:
+        sentences.append(
+            f"Family-wise p-values were multiplied by {n_pairs}, the number of pairs of groups."
+        )
+    if len(found.values):
+        sentences.append("A region was called changed if its own value was significant.")
+    sentences.append("Confidence intervals are not corrected for multiplicity.")
+    return " ".join(sentences)
 
-    Nothing in them identifies a subject or holds one subject's data.
+
+def _describe_reference(reference: Reference) -> str:
+    measured, mean = "edge", "their edges' standardised errors"
+    if reference.has_values_:
+        measured = "edge and regional value"
+        mean = "their standardised errors over the edges or over the values, whichever is larger"
+    if reference.levels_.any():
+        mean += ", divided by the level that a ridge regression on the covariates predicts"
+    return (
+        f"{text(reference.summary())} As a normative model [@marquand2016], each {measured} was "
+        "given a linear model with a constant spread. A person's deviation is the root mean "
+        f"square of {mean}. Its percentile is among the reference subjects' own deviations, each "
+        "from a model fitted without that subject and their relatives."
+    )
+
+
+def write_difference(
+    found: GroupDifference, folder: str | Path, sources: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Write what ``cbtlib test`` writes, and return the table of the leading regions.
+
+    That is ``summary.md``, ``tables/``, ``figures/`` and a methods paragraph, which cites any open
+    cohort among the `sources`. Nothing in them identifies a subject or holds one subject's data.
+    Only the unchanged files of an earlier test are replaced: any other in the way is an error.
     """
-    drawings = [region_maps(found), edge_maps(found), edge_maps(found, "components")]
-    figures = write_exhibits((exhibit for each in drawings for exhibit in each), folder)
-    for name in ("edges", "regions", "components"):
-        write_csv(getattr(found, name), Path(folder, "tables", f"{name}.csv"))
+    with output_folder(folder, FILES, owner="test") as staging:
+        stage_difference(found, staging, sources)
+    return effect_tables.top_regions(found)
+
+
+def stage_difference(found: GroupDifference, staging: Path, sources: Iterable[str]) -> None:
+    """Put the files of `write_difference` into an empty folder."""
+    regions = chain(region_effects(found), region_maps(found))
+    edges = chain(edge_maps(found), edge_maps(found, "components"))
+    figures = write_exhibits(chain(regions, edges), staging)
+    kinds = ["edges", "regions", "components"]
+    if len(found.values):
+        kinds.insert(0, "values")
+    for kind in kinds:
+        write_csv(getattr(found, kind), staging / "tables" / f"{kind}.csv")
+
+    study = found.studies[0]
+    lines = [f"# {TITLES[found.design]}: {text(study.name)}{simulated(found)}"]
+    lines += map(text, found.notes)
+    if notes := provenance.reading_notes(found.studies):
+        lines += ["## How the files were read", "\n".join(f"- {text(note)}" for note in notes)]
+    if balance := _balance(found):
+        lines += ["## How the groups differ otherwise", balance]
+    lines += ["## Findings", findings(found), *_tables(found)]
+    lines.append(
+        f"Every result is in `tables/`: {', '.join(f'`{kind}.csv`' for kind in kinds)}. "
+        "`regions.csv` tests each region's edges, and every edge has two ends, so it also names "
+        "regions that did not change themselves. Finding nothing does not show that nothing is "
+        "there."
+    )
+    _write_summary(staging, [*lines, "## Figures", *figures])
+
+    measured = "own value" if len(found.values) else "mean edge"
+    caption = (
+        f"The leading regions, with the effect on their {measured}, and the significant edges "
+        f"and components (up to {effect_tables.MOST_ROWS} of each). {found.notes[-1]}"
+    )
+    table = effect_tables.main_table(found)
+    provenance.write_methods(staging, found.studies, describe(found), table, caption, sources)
+
+
+def _balance(found: GroupDifference) -> str:
+    if found.design != "groups":
+        return ""
     study = found.studies[0]
     tested = study[pd.Index(study.groups).isin({*found.regions.group, *found.regions.other})]
-    balance = [f"- {name.capitalize()}: {text(told)}" for name, told in tested.balance().items()]
-    lines = [
-        f"# Test of group differences: {text(study.name)}{_simulated(found)}",
-        *map(text, found.notes),
-        *["## How the groups differ otherwise", "\n".join(balance)] * bool(balance),
-        "## Findings",
-        findings(found),
-        "Every result is in `tables/`: `edges.csv`, `regions.csv` and `components.csv`. A positive "
-        "effect means larger in the first group. A region is significant when its edges differ, "
-        "and every edge has two ends. Finding nothing does not show that the groups are alike.",
-        *figures,
-    ]
-    Path(folder, "summary.md").write_text("\n\n".join(lines) + "\n", "utf-8")
-    return top_regions(found)
+    told = tested.balance()
+    return "\n".join(f"- {name.capitalize()}: {text(told[name])}" for name in told)
 
 
-def write_scores(reference: Reference, study: Study, folder: str | Path) -> pd.DataFrame:
-    """Write ``summary.md``, ``scores.csv`` and ``regions.csv``, which name individuals."""
-    scores = reference.score(study)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    write_csv(scores, Path(folder, "scores.csv"))
-    write_csv(reference.score_regions(study).reset_index(), Path(folder, "regions.csv"))
+def _tables(found: GroupDifference) -> list[str]:
+    tables = {
+        "The leading regions": effect_tables.top_regions(found),
+        "The leading significant edges": effect_tables.top_edges(found),
+        "The significant components": effect_tables.top_components(found),
+    }
+    return [f"### {name}\n\n{as_markdown(table)}" for name, table in tables.items() if len(table)]
+
+
+def _write_summary(staging: Path, paragraphs: list[str]) -> None:
+    (staging / "summary.md").write_text("\n\n".join(filter(None, paragraphs)) + "\n", "utf-8")
+
+
+def write_scores(
+    reference: Reference, study: Study, folder: str | Path, sources: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Write what ``cbtlib score`` writes, which names individuals, and return their scores."""
+    with output_folder(folder, FILES, owner="score") as staging:
+        scores = reference.score(study)
+        write_csv(scores, staging / "scores.csv")
+        write_csv(reference.score_regions(study).reset_index(), staging / "regions.csv")
+        if reference.regional_spread_.any():
+            write_csv(reference.score_values(study), staging / "values.csv")
+        _write_summary(staging, _about_scores(reference, study, scores))
+
+        largest = scores.nlargest(25, "deviation")
+        table = pd.DataFrame({"Subject": largest.subject})
+        table["Deviation"] = largest.deviation.map("{:.2f}".format)
+        table["Percentile"] = largest.percentile.map("{:.0f}".format)
+        caption = f"The largest deviations among {len(scores)}. They are not diagnoses."
+        provenance.write_methods(staging, [study], describe(reference), table, caption, sources)
+    return scores[["subject", "deviation", "percentile"]]
+
+
+def _about_scores(reference: Reference, study: Study, scores: pd.DataFrame) -> list[str]:
     high = scores[scores.percentile > 95].sort_values("deviation", ascending=False)
     lines = [
-        f"# Scores of new people{', in simulated data' * study.simulated}",
+        f"# Scores of new people{', in simulated data' if study.simulated else ''}",
         "**These files are about individuals, and name them.** The scores are a research tool, not "
         "a diagnosis. A high one is a reason to look at the scan.",
         text(reference.summary()),
@@ -213,11 +250,16 @@ def write_scores(reference: Reference, study: Study, folder: str | Path) -> pd.D
             f"- {text(row.subject)}: deviation {row.deviation:.2f}, led by {text(row.regions)}"
             for row in high.itertuples()
         ),
-        "`scores.csv` has a row for each person, and `regions.csv` their deviation in each region.",
+        "`scores.csv` has a row for each person, and `regions.csv` the deviation of their edges in "
+        "each region.",
     ]
+    if reference.regional_spread_.any():
+        measured = "own value" if reference.has_values_ else "mean edge"
+        lines.append(f"`values.csv` has the signed z of each region's {measured}, in each view.")
+    if n_members := scores.in_reference.sum():
+        lines.append(f"In the reference, and so scored by a fit without them: {n_members}.")
     if n_outside := (scores.outside_range != "").sum():
         lines.append(f"Beyond the reference's range in a covariate, so less certain: {n_outside}.")
     if study.left_out:
         lines += ["Not scored:", "\n".join(f"- {text(*each)}" for each in study.left_out.items())]
-    Path(folder, "summary.md").write_text("\n\n".join(filter(None, lines)) + "\n", "utf-8")
-    return scores[["subject", "deviation", "percentile"]]
+    return lines

@@ -28,7 +28,22 @@ def test_regional_values_match_neurocombat(cohort):
     assert np.abs(found.regional_values / study.regional_values - 1).max() > 0.02
     wanted = morphological_networks(found.regional_values) / study.view_scales
     np.testing.assert_allclose(found.networks, wanted)
-    assert found.choices == ("3 sites were harmonised by ComBat, keeping the effects of age, sex",)
+    reading, choice = found.choices
+    assert reading.endswith("site (3 categories), age (a straight line), sex (2 categories)")
+    assert choice == "3 sites were harmonised by ComBat, keeping the effects of age, sex"
+
+
+def test_told_to_keep_the_groups_it_matches_neurocombat_and_cannot_run_in_folds(cohort):
+    study = cohort(50, 12, effect=2)
+    step = ComBat(keep_groups=True)
+    people = study.participants.assign(group=study.groups)
+    options = {"categorical_cols": ["sex", "group"], "continuous_cols": ["age"]}
+    wanted = neuroCombat(study.regional_values[..., 0].T, people, "site", **options)["data"].T
+    np.testing.assert_allclose(
+        step.fit(study).transform(study).regional_values[..., 0], wanted, 1e-5
+    )
+    with pytest.raises(ValueError, match="would leak"):
+        cbtlib.compare(study, ["mean"], ["centeredness"], steps=[step])
 
 
 def test_signed_edges_match_neurocombat(cohort):
@@ -77,7 +92,7 @@ def test_adjusted_means_match_statsmodels_predictions(cohort):
     for group in "AB":
         wanted = fit.predict(table.assign(age=12, sex="F", group=group)).mean()
         assert found.regional_values[study.groups == group, 0, 0].mean() == pytest.approx(wanted)
-    assert found.choices == ("values were adjusted to the average site, age 12, sex F",)
+    assert found.choices[-1] == "values were adjusted to the average site, age 12, sex F"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
+import re
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 import cbtlib
-from cbtlib.evaluation.sham import false_findings, sham_study
 from cbtlib.report import group_studies
 
 
@@ -22,7 +23,9 @@ def test_what_is_significant_is_named_and_drawn_and_nobody_is(tmp_path):
     summary = (tmp_path / "summary.md").read_text()
     assert "1, rh\\_insula (thickness)" in summary
     assert "simulated" in summary.splitlines()[0]
+    assert "own value changed: 1, namely rh\\_insula" in summary
     assert sorted(p.stem for p in tmp_path.glob("figures/*.png")) == [
+        "effects-a-minus-b",
         "significant-components-a-minus-b-rh-thickness",
         "significant-edges-a-minus-b-rh-thickness",
         "significant-regions-a-minus-b",
@@ -31,15 +34,20 @@ def test_what_is_significant_is_named_and_drawn_and_nobody_is(tmp_path):
     assert len(drawn) == (found.edges.p_adjusted <= 0.05).sum()
     assert f"Edges: {len(drawn)} of 1122" in summary
     np.testing.assert_allclose(pd.read_csv(tmp_path / "tables/edges.csv").d, found.edges.d)
+    latex = (tmp_path / "table.tex").read_text()
+    assert re.search(r"rh\\_insula & thickness & -\d\.\d\d \(-\d\.\d\d to -\d\.\d\d\)", latex)
+    assert "Component & No. 1 (rh)" in latex
     assert not any(subject in written(tmp_path) for subject in left.subjects)
 
 
-def test_nothing_is_drawn_without_a_finding(cohort, tmp_path):
+def test_the_effects_are_drawn_without_a_finding(cohort, tmp_path):
     found = cbtlib.group_difference(cohort(), n_permutations=9)
     group_studies.write_difference(found, tmp_path)
     summary = (tmp_path / "summary.md").read_text()
-    assert not list(tmp_path.glob("figures/*"))
-    assert all(f"{kind}: none" in summary for kind in ("Edges", "Regions", "sets of edges"))
+    drawn = sorted(path.stem.split("-a-minus")[0] for path in tmp_path.glob("figures/*.png"))
+    assert drawn == ["effects", "strongest-edges"]
+    assert "None is significant" in summary
+    assert all(f"{kind}: none" in summary for kind in ("Edges", "changed", "sets of edges"))
     assert all(part in summary for part in ("within each of 3 sites", "- Site: ", "- Age: "))
 
 
@@ -56,7 +64,7 @@ def test_an_unknown_atlas_gets_a_matrix_and_names_stay_text(cohort, tmp_path):
 def test_the_methods_sentences_hold_the_settings(cohort):
     found = cbtlib.group_difference(cohort(), "age", None, 19, threshold=2.5, random_state=7)
     sentences = group_studies.describe(found)
-    for part in ("19 Freedman", "seed 7", "±2.5", "site, age", "within each of 3 sites"):
+    for part in ("19 Freedman", "seed 7", "±2.5", "age (a natural", "within each of 3 sites"):
         assert part in sentences
 
 
@@ -75,23 +83,24 @@ def test_scores_say_that_they_are_about_individuals(cohort, tmp_path):
     np.testing.assert_allclose(scores.deviation, reference.score(new).deviation)
 
 
-def test_a_sham_study_takes_whole_families_into_one_group(cohort):
-    study = cohort(90)
-    study.participants["family"] = np.arange(90) % 30
-    sham = sham_study(study, 50, random_state=0)
-    families = pd.Series(sham.groups).groupby(sham.participants.family.to_numpy())
-    assert len(sham.subjects) == 48
-    assert set(families.size()) == {3}
-    assert set(families.nunique()) == {1}
+def test_a_large_atlas_without_coordinates_is_drawn_with_few_enough_names():
+    study = cbtlib.simulate(10, n_regions=300, n_views=1, effect=6)
+    study = replace(study, regions=tuple(f"parcel{k}" for k in range(300)))
+    found = cbtlib.group_difference(study, n_permutations=19)
+    for exhibit in [*group_studies.region_effects(found), *group_studies.edge_maps(found)]:
+        names = [label.get_text() for label in exhibit.content.axes[0].get_yticklabels()]
+        assert 10 < len(names) <= 30
+        assert sum("parcel" in name for name in names) >= len(names) - 1
+        plt.close(exhibit.content)
 
 
-@pytest.mark.parametrize("confound", ["site", "family"])
-def test_sham_studies_fool_only_the_tests_that_ignore_the_confound(cohort, confound):
-    study = cohort(300)
-    if confound == "family":
-        study = replace(study, participants=study.participants.drop(columns="site"))
-        study = study[np.arange(300) // 4]
-        study.participants["family"] = study.subjects
-    rates = false_findings(study, 30, 120).groupby("aware").found.mean()
-    assert rates[True] < 0.12
-    assert rates[False] > 0.35
+def test_a_users_file_is_never_replaced(cohort, tmp_path):
+    found = cbtlib.group_difference(cohort(), n_permutations=9)
+    (tmp_path / "summary.md").write_text("mine")
+    for write in (
+        lambda: group_studies.write_difference(found, tmp_path),
+        lambda: group_studies.write_scores(cbtlib.Reference().fit(cohort()), cohort(), tmp_path),
+    ):
+        with pytest.raises(ValueError, match="is in the way"):
+            write()
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

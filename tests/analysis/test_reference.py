@@ -1,13 +1,16 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from sklearn.linear_model import Ridge
 
 import cbtlib
 from cbtlib import Reference
+from cbtlib.analysis.charts import Chart, fit_levels
 from cbtlib.arrays import from_upper
 
 COVARIATES = ["site", "age", "sex"]
@@ -18,27 +21,110 @@ def reference(cohort):
     return Reference(COVARIATES).fit(cohort())
 
 
-def test_deviations_match_statsmodels(cohort, reference):
+def test_z_matches_statsmodels(cohort):
     study, new = cohort(), cohort(5, seed=1)
+    reference = Reference(["age:line", "sex"]).fit(study)
+
+    def expected_and_z(known, measured):
+        fit = smf.ols("y ~ site + age + sex", study.participants.assign(y=known)).fit()
+        expected = fit.predict(new.participants).to_numpy()
+        return expected, (measured - expected) / np.sqrt(fit.scale)
+
     z, expected = np.zeros((2, 5, 6, 6, 2))
-    for i, j, v in [index for index in np.ndindex(6, 6, 2) if index[0] < index[1]]:
-        table = study.participants.assign(y=study.networks[:, i, j, v])
-        fit = smf.ols("y ~ site + age + sex", table).fit()
-        expected[:, [i, j], [j, i], v] = fit.predict(new.participants).to_numpy()[:, None]
-        z[:, [i, j], [j, i], v] = (new.networks - expected)[:, i, j, v, None] / np.sqrt(fit.scale)
+    for i, j, v in [index for index in np.ndindex(6, 6, 2) if index[0] != index[1]]:
+        at = (slice(None), i, j, v)
+        expected[at], z[at] = expected_and_z(study.networks[at], new.networks[at])
     np.testing.assert_allclose(reference.expected(new.participants), expected * study.view_scales)
-    np.testing.assert_allclose(reference.score(new).deviation ** 2, (z**2).sum(axis=(1, 2, 3)) / 60)
     np.testing.assert_allclose(reference.score_regions(new) ** 2, (z**2).sum(axis=(2, 3)) / 10)
+    _, wanted = expected_and_z(study.regional_values[:, 4, 1], new.regional_values[:, 4, 1])
+    signed = reference.score_values(new).query("view == 'area' and region == 'r4'")
+    np.testing.assert_allclose(signed.z, wanted)
 
 
-def test_the_references_own_deviations_are_those_of_refits_without_each_family(cohort):
-    study = cohort(45)
-    family = study.participants["family"] = np.arange(45) % 24
-    refits = [
-        Reference(COVARIATES).fit(study[family != f]).score(study[family == f]) for f in range(24)
-    ]
-    wanted = np.sort(pd.concat(refits).deviation)
-    np.testing.assert_allclose(Reference(COVARIATES).fit(study).deviations_, wanted)
+def test_held_out_deviations_are_those_of_refits_without_each_family():
+    rng, family = np.random.default_rng(0), np.arange(45) % 24
+    matrix, measured = np.c_[np.ones(45), rng.normal(size=(45, 3))], rng.normal(size=(45, 2, 7))
+    held_out = Chart.fit(matrix, measured).held_out_deviations(matrix, measured, family)
+    _, levelled = fit_levels(matrix, held_out, family)
+    scaled = matrix[:, 1:] / np.abs(matrix[:, 1:]).max(axis=0)
+    for own in (family == f for f in range(24)):
+        chart = Chart.fit(matrix[~own], measured[~own])
+        np.testing.assert_allclose(
+            held_out[own], chart.deviations(chart.z(matrix[own], measured[own]))
+        )
+        logs = np.log(held_out) - np.log(held_out).mean()
+        level = Ridge(alpha=3).fit(scaled[~own], logs[~own]).predict(scaled[own])
+        np.testing.assert_allclose(levelled[own], held_out[own] / np.exp(level))
+
+
+def test_its_own_members_get_their_held_out_score_under_any_name(cohort, tmp_path):
+    study = replace(cohort(20, 20), participants=pd.DataFrame())
+    Reference().fit(study).save(tmp_path / "own.npz")
+    renamed = replace(study, subjects=np.arange(20).astype(str), view_scales=(3.0, 50.0))
+    scores = Reference.load(tmp_path / "own.npz").score(renamed.with_values(study.regional_values))
+    assert scores.in_reference.all()
+    np.testing.assert_allclose(np.sort(scores.percentile), np.linspace(0, 100, 20))
+    stranger = Reference().fit(study[1:]).score(study[:1])
+    assert not stranger.in_reference[0]
+    assert scores.deviation[0] == pytest.approx(stranger.deviation[0], rel=0.02)
+
+
+def test_a_shift_that_no_edge_sees_is_flagged_with_its_sign(cohort, reference):
+    new = cohort(20, seed=1)
+    thin = new.with_values(new.regional_values - [4, 0])
+    assert (reference.score(thin).percentile > 95).all()
+    assert reference.score_values(thin).query("view == 'thickness'").z.mean() < -3
+
+
+def test_without_regional_values_the_signed_z_is_the_mean_edges(cohort):
+    study, new = (replace(s, regional_values=None) for s in (cohort(), cohort(1, seed=1)))
+    new.networks[:, 2] += 0.5
+    new.networks[:, :, 2] += 0.5
+    signed = Reference().fit(study).score_values(new)
+    assert signed.region[signed.z.idxmax()] == "r2"
+
+
+def test_a_noisy_site_and_a_variable_age_are_flagged_no_more_often(cohort):
+    def noisy(study, seed):
+        young = study.participants.age.to_numpy()[:, None, None] < 14
+        noise = np.random.default_rng(seed).normal(size=study.regional_values.shape) * [1, 100]
+        return study.with_values(study.regional_values + young * noise)
+
+    new = noisy(cohort(1500, 12, seed=1), 3)
+    flagged = Reference(["age"]).fit(noisy(cohort(600, 12), 2)).score(new).percentile > 95
+    for bands in (new.participants.site, new.participants.age // 8):
+        assert flagged.groupby(bands.to_numpy()).mean().between(0.01, 0.11).all()
+
+
+def test_a_new_site_is_refused_though_site_was_not_named(cohort):
+    study = cohort()
+    at_z = (study.participants.site == "z").to_numpy()
+    for known in (~at_z, (study.participants.site == "x").to_numpy()):
+        with pytest.raises(ValueError, match="site z was not among those fitted"):
+            Reference().fit(study[known]).score(study[at_z])
+
+
+def test_the_file_holds_nobodys_exact_age(cohort, tmp_path):
+    study = cohort(41)  # each percentile at a knot is then one person's age
+    Reference("age").fit(study).save(tmp_path / "r.npz")
+    with np.load(tmp_path / "r.npz") as file:
+        header = json.loads(str(file["reference"]))
+    age, (low, high) = study.participants.age, header["ranges"]["age"]
+    assert low < age.min() < low + 3 and high - 3 < age.max() < high
+    assert not np.isclose(age.to_numpy()[:, None], header["covariates"]["age"]["knots"]).any()
+
+
+def test_a_file_from_release_0_2_gives_the_scores_that_it_gave(tmp_path):
+    fixtures = Path(__file__).with_name("fixtures")
+    old = Reference.load(fixtures / "simulated-reference-format-1.npz")
+    old.save(tmp_path / "again.npz")
+    new = cbtlib.load(fixtures / "simulated-people.csv")
+    wanted = pd.read_csv(fixtures / "simulated-scores-format-1.csv", keep_default_na=False)
+    for reference in (old, Reference.load(tmp_path / "again.npz")):
+        scores = reference.score(new).join(reference.score_regions(new).reset_index(drop=True))
+        pd.testing.assert_frame_equal(scores[wanted.columns], wanted, check_dtype=False, rtol=1e-12)
+    with pytest.raises(ValueError, match="format 1 has no signed z"):
+        old.score_values(new)
 
 
 def test_one_in_twenty_sound_people_lies_above_the_95th_percentile(cohort):
@@ -66,6 +152,7 @@ def test_company_view_scales_and_order_change_no_score(cohort, reference):
     alone = replace(
         alone,
         networks=networks[:, ::-1, ::-1, ::-1],
+        regional_values=alone.regional_values[:, ::-1, ::-1],
         regions=alone.regions[::-1],
         views=alone.views[::-1],
         view_scales=scales[::-1],
@@ -83,8 +170,8 @@ def test_the_file_gives_the_same_scores_and_names_nobody(cohort, reference, tmp_
     assert list(path.parent.iterdir()) == [path]
     assert b"s00" not in path.read_bytes().replace(b"\0", b"")
     with np.load(path, allow_pickle=False) as file:
-        assert json.loads(str(file["reference"]))["format"] == 1
-        assert {name for name in file if 60 in file[name].shape} == {"deviations"}
+        assert json.loads(str(file["reference"]))["format"] == 2
+        assert {name for name in file if 60 in file[name].shape} == {"deviations", "members"}
 
 
 def test_a_file_of_format_1_written_by_hand(cohort, tmp_path):
@@ -108,7 +195,7 @@ def test_a_file_of_format_1_written_by_hand(cohort, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"reference": '{"format": 2}'}, "its format is 2"),
+        ({"reference": '{"format": 3}'}, "its format is 3"),
         ({"reference": "[]"}, "Cannot read"),
         ({"spread": np.ones(3)}, "'spread' is damaged"),
         ({"sizes": [1, np.nan]}, "'sizes' is damaged"),
@@ -165,6 +252,7 @@ def test_an_edge_that_one_person_has_is_not_kept(cohort):
         ({"views": ("thickness", "volume")}, "reference: area. Only in the study: volume"),
         ({"view_scales": (7, 6)}, "view area seems to be in other units"),
         ({"view_scales": (7000, 600)}, "view thickness seems to be in other units"),
+        ({"regional_values": None}, "the study has only networks"),
         ({"hemisphere": "rh"}, "hemisphere is lh, but the study's is rh"),
         ({"participants": pd.DataFrame({"site": ["w"], "age": 9, "sex": "F"})}, "site w was not"),
         ({"participants": pd.DataFrame({"site": ["x"], "sex": "F"})}, "no covariate 'age'"),

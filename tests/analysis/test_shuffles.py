@@ -41,6 +41,23 @@ def test_every_allowed_order_is_equally_likely():
     assert stats.chisquare(list(seen.values())).pvalue > 0.01
 
 
+def test_only_like_families_and_like_members_are_swapped():
+    zygosity = np.array(["MZ", "MZ", "MZ", "MZ", "DZ", "DZ", "MZ", None, "MZ", "MZ", "DZ"])
+    people = pd.DataFrame({"family": [*"aabbccdddef"], "zygosity": zygosity})
+    orders = Shuffler(people).shuffles(range(200), 0)
+    assert (zygosity[orders[:, :9]] == zygosity[:9]).all()
+    assert set(orders[:, 0]) == {0, 1, 2, 3}
+    assert set(orders[:, 9]) == {9, 10}  # without their twins, they are alike
+    assert "like zygosity" in Shuffler(people).of_shuffles()
+
+
+def test_groups_that_no_shuffle_can_mix_are_refused_unless_they_are_the_zygosities():
+    people = pd.DataFrame({"family": [*"aabbccdd"], "zygosity": np.repeat(["MZ", "DZ"], 4)})
+    with pytest.raises(ValueError, match="no kind of family in common"):
+        Shuffler(people, np.repeat([*"AB"], 4))
+    assert not Shuffler(people, people.zygosity.to_numpy(str)).by_zygosity
+
+
 def test_a_resample_keeps_each_sites_size():
     counts = Shuffler(pd.DataFrame({"site": list("xyyxy")})).resamples(range(2000), 0)
     assert (counts[:, [0, 3]].sum(axis=1) == 2).all()

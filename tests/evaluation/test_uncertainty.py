@@ -13,7 +13,7 @@ from cbtlib import methods
 from cbtlib.analysis.shuffles import step_down
 from cbtlib.arrays import from_upper, upper
 from cbtlib.data import Study
-from cbtlib.evaluation import bootstrap, permutation_test, planted
+from cbtlib.evaluation import bootstrap, permutation_test
 
 
 class Own:
@@ -69,7 +69,12 @@ def test_intervals_match_t_intervals_on_normal_data():
 @pytest.mark.parametrize(("estimator", "n_views"), [(methods.Mean(), 4), (methods.Median(), 1)])
 def test_intervals_keep_their_coverage(estimator, n_views):
     population = cbtlib.simulate(500, 10, n_views, effect=0).networks
-    assert 0.93 < planted.coverage(estimator, population, [30], 120).covered.mean() < 0.97
+    truth, covered = estimator.fit(population).template_, []
+    for seed in range(120):
+        cohort = population[np.random.default_rng([seed, 30]).integers(500, size=30)]
+        found = bootstrap(estimator, cohort, 1000, random_state=seed)
+        covered.append(upper((found.low <= truth) & (truth <= found.high)))
+    assert 0.93 < np.mean(covered) < 0.97
 
 
 def test_p_values_match_scipys_exact_enumeration():
@@ -100,8 +105,12 @@ def test_step_down_by_hand():
 
 
 def test_the_level_holds_and_needs_the_correction():
-    population = cbtlib.simulate(200, 12, 2, effect=0).networks
-    p, adjusted = planted.repeated_tests(methods.Mean(), population, population, 10, 600)
+    population, tables = cbtlib.simulate(200, 12, 2, effect=0), []
+    for seed in range(600):
+        drawn = population[np.random.default_rng([seed, 10]).integers(400, size=20)]
+        sham = replace(drawn, groups=np.repeat(["A", "B"], 10))
+        tables.append(permutation_test("mean", sham, n_permutations=199, random_state=seed))
+    p, adjusted = (np.array([table[name] for table in tables]) for name in ("p", "p_adjusted"))
     low, high = stats.binom.interval(0.99, 600, 0.05)
     assert low <= (adjusted <= 0.05).any(axis=1).sum() <= high
     assert (p <= 0.05).mean() == pytest.approx(0.05, abs=0.012)
