@@ -23,12 +23,14 @@ _HOMES = {
     "ComBat": "analysis",
     "Reference": "analysis",
     "group_difference": "analysis",
+    "association": "analysis",
+    "paired_difference": "analysis",
 }
 _MODULES = ["analysis", "data", "evaluation", "methods", "metrics", "page", "plots", "report"]
 
 if TYPE_CHECKING:  # Editors and type checkers see the real names.
     from cbtlib import analysis, data, evaluation, methods, metrics, page, plots, report
-    from cbtlib.analysis import ComBat, Reference, group_difference
+    from cbtlib.analysis import ComBat, Reference, association, group_difference, paired_difference
     from cbtlib.data import Study, load, simulate
     from cbtlib.evaluation import Comparison, NearestTemplate, bootstrap, compare, permutation_test
 else:

@@ -46,7 +46,12 @@ Settings = Annotated[
     text_option("[METHOD.]NAME=VALUE", "A parameter of a method. Repeatable.", "--set"),
 ]
 Harmonise = Annotated[bool, Option("--harmonise", help="Remove the sites' effects by ComBat.")]
-CovariateList = Annotated[Text, text_option("A,B", "Columns of the participants to allow for.")]
+CovariateList = Annotated[
+    Text,
+    text_option(
+        "A,B", "Columns of the participants to allow for: NAME, NAME:category or NAME:number."
+    ),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds every random step.")]
 Jobs = Annotated[int, Option(metavar="N", help="Worker processes; -1 is one for each core.")]
 Scheduler = Annotated[Text, text_option("ADDRESS", "Run on this Dask scheduler's cluster.")]
@@ -74,10 +79,12 @@ def studies_in(sources: list[str], loading: Loading, both: bool = True) -> list[
     return found
 
 
-def steps_for(harmonise: bool, covariates: Text = None, at: list[str] | None = None) -> list[Any]:
+def steps_for(
+    harmonise: bool, covariates: Text = None, at: list[str] | None = None, keep_groups: bool = False
+) -> list[Any]:
     """The adjustments that the options ask for, in order."""
     values = dict(map(_assignment, at or []))
-    steps = [cbtlib.analysis.ComBat()] if harmonise else []
+    steps = [cbtlib.analysis.ComBat(keep_groups=keep_groups)] if harmonise else []
     if covariates or values:
         steps.append(cbtlib.analysis.Adjust(items(covariates), values))
     return steps

@@ -64,11 +64,12 @@ def fit(
     if purpose and method:
         raise ValueError("--purpose chooses a method, so give it or --method, not both.")
     chosen = given.estimators_for([method], seed, settings) if method else {}
-    steps = given.steps_for(harmonise, covariates, at)
+    steps = given.steps_for(harmonise, covariates, at, keep_groups=True)
     (study,) = given.studies_in(sources, loading, both=False)
     for step in steps:
         study = step.fit(study).transform(study)
-        tell(f"  adjusted  {study.choices[-1]}")
+        reading, adjustment = study.choices[-2:]
+        tell(f"  adjusted  {adjustment}; {reading}")
     if chosen:
         (estimator,), reason = chosen.values(), None
     else:
