@@ -106,7 +106,7 @@ def _similarities(
             "leave out connectivity= (--connectivity) to get differences."
         )
     networks = similarity_networks(values)[..., None]
-    choices.append(f"each edge is two regions' correlation across {listed(measures, 30)}")
+    choices.append(f"the regions were correlated across {listed(measures, 30)}")
     weights.transform(networks, options, choices)
     return networks
 

@@ -210,8 +210,7 @@ def _read_own(sources: tuple[Any, ...], skip: list[Path], options: Options) -> R
 
     record = Record()
     parts = read_sources(paths, skip, options, record) if paths else []
-    for source in in_memory:
-        parts += read_memory(source, options)
+    parts += read_memory(in_memory, options) if in_memory else []
     _require_id_column(parts, options)
     return Reading(parts, options, record, found_participants=found_participants)
 

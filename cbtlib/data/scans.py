@@ -21,9 +21,9 @@ Pair = tuple[str, str]  #: an ID's stem and ending, or its person and session
 #: The session of a scan that names none, beside others that do.
 UNLABELLED = "unlabelled"
 OTHER_SCAN = "not the chosen scan of its person"
-#: An ID that ends in a BIDS session or run, or in a date.
+#: An ID that ends in a BIDS session or run, in OASIS's count of days, or in a date.
 LABELLED = re.compile(
-    r"(.+?)[-_./ ]((?:ses|run)-.+)|(.*?\d.*?)[-_./ ]((?:19|20)\d\d-?[01]\d-?[0-3]\d)"
+    r"(.+?)[-_./ ]((?:ses|run)-.+|MR_d\d{4})|(.*?\d.*?)[-_./ ]((?:19|20)\d\d-?[01]\d-?[0-3]\d)"
 )
 #: Where an ID may part into a stem and an ending: after its first number, or its last separator.
 WHOLE_WORD_FORMS = (r"(.*?\d)[-_. ]+\(?(.+?)\)?", r"(.+)[-_. ](.+)")
@@ -77,6 +77,11 @@ def as_grid(ids: Sequence[str], forms: Sequence[str] = FORMS) -> list[Pair] | No
         # Among many endings, a few such IDs are chance.
         if in_grid and (len(endings) < 10 or len(in_grid) > len(pairs) / 2):
             return pairs
+        # Where most IDs have no ending, even one stem that recurs stands out.
+        repeated = [ending for stem, ending in pairs if stems[stem] > 1]
+        are_serial_numbers = all(re.fullmatch(r"\d{3,}", ending) for ending in repeated)
+        if form == forms[0] and endings[""] > len(pairs) / 2 and not are_serial_numbers:
+            return pairs
     return None
 
 
@@ -102,7 +107,8 @@ def _scans_in_ids(ids: tuple[str, ...], wanted: tuple[str, ...], may_ask: bool) 
     origins = {i.partition(".long.")[0]: split_scan(i) for i in ids if ".long." in i}
     known = [origins.get(identifier) or split_scan(identifier) for identifier in ids]
     people = list(dict.fromkeys(person for person, _ in known if "sub-" not in person))
-    pairs = _split_as_wanted(people, wanted)
+    has_labels = any(session for _, session in known)
+    pairs = None if has_labels else _split_as_wanted(people, wanted)
     if pairs is None and (may_ask or "first" in wanted):
         pairs = _doubtful_grid(people)
     further = dict(zip(people, pairs, strict=True)) if pairs else {}
@@ -161,7 +167,8 @@ def scans_of(
     if len(set(ids)) < len(ids) and len(set(cells)) > 1:  # The column tells the scans apart.
         in_ids = [Scan(*split_scan(identifier)) for identifier in ids]
     else:
-        in_ids = _scans_in_ids(tuple(ids), tuple(options.wanted_sessions), may_ask)
+        unfound = () if any(cells) else tuple(options.wanted_sessions)
+        in_ids = _scans_in_ids(tuple(ids), unfound, may_ask)
     return [
         scan._replace(session=_joined(scan.session, cell)) if cell else scan
         for scan, cell in zip(in_ids, cells, strict=True)

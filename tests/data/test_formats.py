@@ -30,6 +30,7 @@ def test_abcd(write):
     frame = table([f"smri_thick_cdk_{code}" for code in [*codes, "mean"]], "src_subject_id")
     left, right = load_hemispheres(write("t.csv", frame.assign(eventname="baseline_year_1_arm_1")))
     assert (left.regions, right.regions, left.views) == ((*DESIKAN,), (*DESIKAN,), ("thickness",))
+    assert load(write("u.csv", frame.rename(columns=str.upper))).regions == left.regions
     precuneus = right.regional_values[:, DESIKAN.index("precuneus"), 0]
     np.testing.assert_array_equal(precuneus, frame["smri_thick_cdk_pcrh"])
 
@@ -167,3 +168,15 @@ def test_data_frames_in_memory(thickness, edges):
     both = load({"thickness": thickness, "area": area}, scale_views=False)
     assert both.left_out == {"sub-02": "no area for insula"}
     np.testing.assert_allclose(both.networks[..., 1], 900 * edges(thickness.drop("sub-02")))
+
+
+def test_faults_in_memory_are_named(thickness):
+    for sources, message in [
+        ((thickness, thickness * 900), "Name each view"),
+        (({},), "Name each view"),
+        ((np.zeros((0, 4, 4)),), "Wanted one array"),
+        (([np.eye(3), np.eye(4)],), "differ in shape"),
+        ((thickness.to_numpy(),), "Regional values need names"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            load(*sources)

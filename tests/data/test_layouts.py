@@ -72,6 +72,8 @@ def test_subjects_and_views_are_found_in_paths(folder, pattern, words, first):
         ("{v}/P{s}/dwi/lh.csv", ("group1", "group2")),
         ("{v}_0{s}.csv", ("east", "west")),
         ("0{s}_{v}.csv", ("nonsmoker", "smoker")),
+        ("{v}/0{s}.csv", ("AD", "MD")),
+        ("sub-0{s}_{v}.csv", ("nback", "rest")),
         ("P0{s}/dwi/P0{s}_{v}.csv", ("alff", "reho")),
     ],
 )
@@ -85,7 +87,9 @@ def test_groups_that_number_their_own_people_are_not_views(folder, pattern, word
     assert load(source, paths=as_views).views == words
 
 
-@pytest.mark.parametrize("words", [("patients", "controls"), ("ad_fa", "hc_fa"), ("east", "west")])
+@pytest.mark.parametrize(
+    "words", [("patients", "controls"), ("ad_fa", "hc_fa"), ("ad", "md"), ("east", "west")]
+)
 def test_two_arrays_are_not_paired_without_evidence(tmp_path, words):
     paths = [tmp_path / f"{word}.npy" for word in words]
     for v, path in enumerate(paths):
@@ -152,6 +156,7 @@ def test_results_and_strangers_in_the_folder_are_not_subjects(folder, write):
         ("P0{}_test", "P0{}_retest"),
         ("P0{}_off", "P0{}_on"),
         ("P0{}_3T", "P0{}_7T"),
+        ("OAS300{0}_MR_d001{0}", "OAS300{0}_MR_d075{0}"),
         ("sub-0{}_acq-mp2rage", "sub-0{}_acq-mprage"),
         ("P0{}_20200101", "P0{}_20210101"),
         ("P0{}_V1", "P0{}"),
@@ -177,6 +182,33 @@ def test_two_scans_are_one_person(thickness, write, edges, scans, with_participa
     np.testing.assert_allclose(study.networks[..., 0], edges(thickness[::2]))
     assert not with_participants or list(study.ages) == [20, 30]
     assert len(load(path, session="none").subjects) == 4
+
+
+def test_one_person_scanned_twice_is_noticed(thickness, write):
+    ids = ["P01_pre", "P01_post", "P02", "P03", "P04"]
+    with pytest.raises(ValueError, match="P01_pre, P01_post may be several sessions"):
+        load(write("t.csv", table(DESIKAN, 5).set_axis(ids)))
+
+
+def test_a_site_with_two_samples_is_no_person(write):
+    ids = ["NYU_0050952", "NYU_0050953", "Yale_0050551", "UM_1_0050272", "UM_1_0050273"]
+    assert list(load(write("t.csv", table(DESIKAN, 5).set_axis(ids))).subjects) == ids
+
+
+def test_a_session_in_a_column_does_not_split_the_ids(write):
+    ids = ["NYU_1", "NYU_2", "NYU_3"]
+    path = write("t.csv", table(DESIKAN, 3).set_axis(ids).assign(visit=1))
+    assert list(load(path, session=1).subjects) == ids
+
+
+def test_regions_down_a_later_column(thickness, write):
+    turned = thickness.T.reset_index(drop=True).assign(name=DESIKAN)
+    assert list(load(write("t.csv", turned)).subjects) == list(thickness.index)
+
+
+def test_wide_digits(thickness, write, edges):
+    text = thickness.to_csv().replace("2", "\uff12").replace(".", "\uff0e")
+    np.testing.assert_allclose(load(write("t.csv", text)).networks[..., 0], edges(thickness))
 
 
 def test_people_numbered_within_sites_are_not_scans(write):
@@ -265,6 +297,18 @@ def test_two_possible_ids_are_asked_about(thickness, write, answers):
     frame = thickness.set_axis([11, 12, 13, 14]).rename_axis("code").assign(file=list("wxyz"))
     path = write("t.csv", frame)
     assert answers(path) == [{"id_column": "code"}, {"id_column": "file"}]
+
+
+def test_a_counter_headed_id_is_asked_about(thickness, write, answers):
+    frame = thickness.rename_axis("scan").reset_index().set_axis([1, 2, 3, 4]).rename_axis("id")
+    assert answers(write("t.csv", frame)) == [{"id_column": "id"}, {"id_column": "scan"}]
+
+
+def test_subtotals_are_not_subjects(thickness, write):
+    blocks = [
+        pd.concat([half, half.agg(["mean", "std"])]) for half in (thickness[:2], thickness[2:])
+    ]
+    assert list(load(write("t.csv", pd.concat(blocks))).subjects) == list(thickness.index)
 
 
 def test_people_numbered_like_sessions_come_first_in_the_advice(write, answers):

@@ -7,6 +7,7 @@ from cbtlib.data import names
 from cbtlib.data.parts import Part
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.path_words import (
+    MEANINGS,
     Name,
     cut_up,
     hemisphere_of,
@@ -48,6 +49,8 @@ def _views(named: dict[Path, Name], options: Options) -> dict[Path, str]:
         stated = stem_of(name) if stem_of(name) in (options.measures or []) else ""
         known = names.measure_in(texts[path]) or "_".join(words(name, "view"))
         measures[path] = stated or known
+    if not all(measures.values()):  # Beside ad.npy, md.npy may be a diagnosis too.
+        measures = dict.fromkeys(measures, "")
 
     # A view is called after its files if they agree, and no other view's files are called so.
     stems = defaultdict(set)
@@ -97,11 +100,7 @@ def _question(twins: list[Name], twice: list[str], part: Part, all_names: list[N
     fullest = recast(max(twins, key=len), differing, "open")
     in_every_file = set.intersection(*(set(words(name, "view")) for name in all_names))
     fullest = recast(fullest, in_every_file, "same")
-    meanings = {
-        "group": "they are groups of different people",
-        "view": "they are views of the same people",
-        "session": "they are repeated scans",
-    }
+    meanings = dict(MEANINGS)
     if part.subjects:
         who = f"These IDs appear more than once: {listed(twice, 4)}."
     else:

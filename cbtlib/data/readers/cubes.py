@@ -69,7 +69,9 @@ def _choose(variables: Variables, path: Path, options: Options) -> str:
 def _may_hold_networks(array: Array, options: Options) -> bool:
     n_long_axes = sum(length > 1 for length in array.shape)
     fewest = 1 if options.layout == "vectors" else 2
-    return array.dtype.kind in "biuf" and n_long_axes >= fewest and array.ndim <= 4
+    return (
+        array.dtype.kind in "biuf" and n_long_axes >= fewest and array.ndim <= 4 and array.size > 0
+    )
 
 
 def _labels(variables: Variables, key: str, count: int, path: Path) -> list[str] | None:

@@ -26,7 +26,8 @@ def read_edges(grid: Grid, path: Path, options: Options) -> Part | None:
     found = [names.column_for(grid[0], pattern) for pattern in COLUMNS]
     columns = [column for column in found if column is not None]
     notes = []
-    if len(columns) == 3 or len(columns) == len(grid[0]) == 2:
+    names_both_nodes = None not in found[:2]
+    if names_both_nodes and len(columns) == min(len(grid[0]), 3):
         header, *rows = ([row[column] for column in columns] for row in grid)
         notes = [f"the weights are those under {heading}" for heading in header[2:]]
     elif options.layout == "edge-list" or path.suffix.lower() in ENDINGS:

@@ -6,7 +6,7 @@ from pathlib import Path
 from cbtlib.data import names
 from cbtlib.data.parts import Part, Record
 from cbtlib.data.readers import cohort_files, person_files
-from cbtlib.data.readers.path_words import Name, cut_up, hemisphere_of, relative, words
+from cbtlib.data.readers.path_words import WORD, Name, cut_up, hemisphere_of, relative, words
 from cbtlib.data.readers.patterns import Fields, fields_in
 from cbtlib.options import Options
 
@@ -51,6 +51,7 @@ def _by_pattern(paths: list[Path], personal: list[Path], pattern: str) -> dict[P
 
 def _with_fields(part: Part, fields: Fields, name: Name, has_views: bool) -> Part:
     """The part with its path's fields. `has_views` says that its file holds several."""
+    lone_view = _lone_view(name, fields)
     fields = dict(fields)
     subject = fields.pop("subject", "")
     side = names.SIDES.get(fields.pop("hemisphere", "").lower())
@@ -61,15 +62,16 @@ def _with_fields(part: Part, fields: Fields, name: Name, has_views: bool) -> Par
     return replace(
         part,
         subjects=[subject] if _is_one_unnamed_person(part) else part.subjects,
-        view=view or part.view or part.connectivity or _lone_view(name),
+        view=view or part.view or part.connectivity or lone_view,
         hemisphere=side or part.hemisphere or hemisphere_of(name),
         covariates=part.covariates | columns,
     )
 
 
-def _lone_view(name: Name) -> str:
-    """What to call the only view: the last known measure in the path."""
-    measures = words(name, "view")
+def _lone_view(name: Name, fields: Fields) -> str:
+    """What to call a view that no field names: the last known measure that none has taken."""
+    taken = WORD.findall("/".join(fields.values()))
+    measures = [word for word in words(name, "view") if word not in taken]
     return names.view_name(measures[-1]) if measures else "view1"
 
 

@@ -15,8 +15,8 @@ class Format:
 
     name: str
     layout: Layout
-    #: What each code in ``{region}`` and ``{view}`` stands for. If there are any, a column with
-    #: another code is no region, which keeps totals out.
+    #: What each code in ``{region}`` and ``{view}`` stands for, in lower case. If there are any,
+    #: a column with another code is no region, which keeps totals out.
     regions: dict[str, str] = field(default_factory=dict)
     views: dict[str, str] = field(default_factory=dict)
 
@@ -58,19 +58,19 @@ TABLES = [
     Format(
         "UK Biobank",
         Layout(columns="{view} of {region} ({hemisphere} hemisphere)*"),
-        views={"Mean thickness": "thickness", "Area": "area", "Volume": "volume"},
+        views={"mean thickness": "thickness", "area": "area", "volume": "volume"},
     ),
     Format(
         "ADNI",
         Layout(columns="ST{region}{view}"),
         regions=_adni_regions(),
-        views={"TA": "thickness", "SA": "area", "CV": "volume", "TS": "thicknessstd"},
+        views={"ta": "thickness", "sa": "area", "cv": "volume", "ts": "thicknessstd"},
     ),
 ]
 
 #: Tables with a column for each edge, headed by its two regions.
 EDGE_TABLES = [
     Format("a column for each edge", Layout(columns=pattern))
-    for separator in (" - ", "--", "__", "_to_", "-", ":", "~", ".", "_")
+    for separator in (" - ", "--", "__", "_to_", "-", ":", "~", ".", "_", " ")
     for pattern in (f"{{region}}{separator}{{other}}", f"*_{{region}}{separator}{{other}}")
 ]

@@ -19,6 +19,8 @@ from cbtlib.data.readers.cells import Grid, is_number, transposed
 
 #: In order of preference. Commas come last because they may be decimal marks.
 DELIMITERS = "\t;|,"
+#: East Asian keyboards type wide forms of ASCII. Wide delimiters and quotes are part of a cell.
+NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code) not in DELIMITERS + '"'}
 
 
 @contextmanager
@@ -36,6 +38,8 @@ def read_text(path: Path) -> str:
     """A text file in any of the encodings that spreadsheets save."""
     with reading(path, "text"):
         decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if decoded.unicode_markup and decoded.contains_replacement_characters:
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
     return _cleaned(decoded.unicode_markup or "")
 
 
@@ -68,10 +72,10 @@ def grids_of(source: Any) -> list[Grid]:
 
 
 def _cleaned(text: str) -> str:
-    """Without invisible padding, and with one spelling for each accented letter and line end."""
+    """Without invisible padding, and with one spelling for each letter, digit and line end."""
     text = text.replace("\0", "").replace("\u200b", "")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(NARROW)
 
 
 def _read_workbook(path: Path) -> dict[str, Grid]:

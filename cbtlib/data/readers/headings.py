@@ -97,14 +97,17 @@ def _by_pattern(headings: Headings, pattern: str, known: formats.Format | None) 
     """The columns that match a pattern, with a known format's codes spelled out."""
     labels = {}
     for column, heading in headings.items():
-        if not (found := compile_pattern(pattern).match(heading)):
+        found = compile_pattern(pattern).match(heading)
+        if known and not found:
+            found = compile_pattern(_loosely(pattern)).match(_loosely(heading))
+        if not found:
             continue
         fields = found.groupdict()
         region, view = fields["region"], fields.get("view", "")
         if known and known.regions:
-            region = known.regions.get(region, "")
+            region = known.regions.get(region.lower(), "")
         if known and known.views:
-            view = known.views.get(view, "")
+            view = known.views.get(_loosely(view), "")
         if known and not (region and view):
             continue
         if "hemisphere" in fields:
@@ -113,6 +116,11 @@ def _by_pattern(headings: Headings, pattern: str, known: formats.Format | None) 
             side, region, _ = names.parse_label(region, measures=False)
         labels[column] = Label(side, region, names.view_name(view))
     return labels
+
+
+def _loosely(text: str) -> str:
+    """Spreadsheets and R change the case of headings, and swap spaces for underscores."""
+    return text.lower().replace("_", " ")
 
 
 def _require_one_column_each(labels: Labels, headings: Headings, pattern: str, path: Path) -> None:

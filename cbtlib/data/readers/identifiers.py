@@ -32,7 +32,7 @@ def candidates(header: list[str], rows: Grid, options: Options) -> list[int]:
     if options.id_column == FIRST and FIRST not in header:
         return [0]
     if (column := names.id_column(header, options.id_column)) is not None:
-        return [column]
+        return [column, *_rivals(header, rows, column, options)]
     titles = [bool(re.fullmatch(FREESURFER_TITLE, heading)) for heading in header[:2]]
     if titles == [True, False]:
         return [0]
@@ -56,6 +56,23 @@ def candidates(header: list[str], rows: Grid, options: Options) -> list[int]:
     # An ID that repeats is still the ID, and is refused later for repeating.
     leading = [first] if first in possible and not whole_numbers(_cells(rows, first)) else []
     return unique or leading or counters[:1]
+
+
+def _rivals(header: list[str], rows: Grid, column: int, options: Options) -> list[int]:
+    """Databases head their row counter "id" too, so then other columns of codes may be the IDs."""
+    if options.id_column or names.simple(header[column]) != "id":
+        return []
+    first = 0 if _cells(rows[:1], column) == ["0"] else 1
+    if _cells(rows, column) != [str(first + row) for row in range(len(rows))]:
+        return []
+    return [
+        other
+        for other, heading in enumerate(header)
+        if other != column
+        and _may_hold_ids(heading, rows, other, False, options)
+        and all(re.search(r"\d", cell) for cell in _cells(rows, other))
+        and _is_unique(header, rows, other)
+    ]
 
 
 def only_counts_rows(heading: str, cells: list[str]) -> bool:

@@ -18,12 +18,25 @@ from cbtlib.options import Options
 IN_MEMORY = np.ndarray | pd.DataFrame | Mapping
 
 
-def read_memory(source: Any, options: Options) -> list[Part]:
-    """The parts of an array, of a DataFrame, or of a dictionary with either for each view."""
-    if isinstance(source, Mapping):
-        return [part for view in source for part in _named(str(view), source[view], options)]
-    parts = _read(source, options)
-    return [replace(part, view=part.view or part.connectivity or "view1") for part in parts]
+def read_memory(sources: list[Any], options: Options) -> list[Part]:
+    """The parts of arrays, of DataFrames, and of dictionaries with either for each view."""
+    parts, n_unnamed = [], 0
+    for source in sources:
+        if isinstance(source, Mapping):
+            for view, data in source.items():
+                parts += _named(str(view), data, options)
+        else:
+            found = _read(source, options)
+            n_unnamed += not found[0].view
+            parts += [
+                replace(part, view=part.view or part.connectivity or "view1") for part in found
+            ]
+    if not parts or n_unnamed > 1:
+        raise ValueError(
+            "Name each view, as in {'thickness': first, 'area': second}. If these hold different "
+            "people, join them into one."
+        )
+    return parts
 
 
 def _named(view: str, data: Any, options: Options) -> list[Part]:

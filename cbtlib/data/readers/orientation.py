@@ -8,6 +8,7 @@ from pathlib import Path
 from cbtlib.data import names
 from cbtlib.data.names import column_for
 from cbtlib.data.readers.cells import Grid, is_number, transposed
+from cbtlib.data.readers.identifiers import is_counter_heading
 from cbtlib.options import Options
 
 #: How many headings or rows are enough to see a table's layout.
@@ -16,6 +17,7 @@ SAMPLE = 500
 
 def upright(grid: Grid, options: Options) -> Grid:
     """The table with its subjects down the side."""
+    grid = _with_regions_first(grid, options)
     header = grid[0][:SAMPLE]
     side = [row[0] for row in grid[:SAMPLE]]
     n_down, n_across = _n_regions(side, options), _n_regions(header, options)
@@ -32,6 +34,20 @@ def upright(grid: Grid, options: Options) -> Grid:
     ids_go_across = _most(names.ID_WORD.fullmatch(heading.lower()) for heading in header)
     words_go_down = _most(not re.search(r"\d", cell) for cell in side)
     return transposed(grid) if lists_regions or (ids_go_across and words_go_down) else grid
+
+
+def _with_regions_first(grid: Grid, options: Options) -> Grid:
+    """If a later column lists the regions, as beside their numbers, the table with that first."""
+    if len(grid) < 3 or _n_regions(grid[0], options) > 1:
+        return grid
+    for column in range(1, len(grid[0])):
+        cells = [row[column] for row in grid[1:40]]
+        are_names = not is_number(cells[0]) and len(set(cells)) == len(cells)
+        if are_names and _n_regions(cells, options) > len(cells) / 2:
+            counters = [c for c in range(column) if is_counter_heading(grid[0][c])]
+            order = [column, *(c for c in range(len(grid[0])) if c not in (column, *counters))]
+            return [[row[c] for c in order] for row in grid]
+    return grid
 
 
 def widened(

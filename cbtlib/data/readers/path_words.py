@@ -20,6 +20,12 @@ ENDING = (
 #: The roles that are fields of a pattern. The others are "gap" for separators and endings,
 #: "same" for a word that every path has, and "open" for one whose meaning is not known.
 FIELDS = ("subject", "view", "hemisphere", "session", "group")
+#: What the open words may turn out to be.
+MEANINGS = {
+    "group": "they are groups of different people",
+    "view": "they are views of the same people",
+    "session": "they are repeated scans",
+}
 
 
 class Piece(NamedTuple):
@@ -64,7 +70,7 @@ def relative(paths: Iterable[Path]) -> dict[Path, str]:
 
 
 def _split(text: str) -> Name:
-    found = re.finditer(rf"{ENDING}|(?P<word>{WORD.pattern})|.", text)
+    found = re.finditer(rf"{ENDING}|(?P<word>{WORD.pattern})|[-_ ]+|.", text)
     return [Piece(each[0], "open" if each["word"] else "gap") for each in found]
 
 

@@ -13,6 +13,7 @@ from cbtlib.data import names, scans
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.path_words import (
     ENTITY,
+    MEANINGS,
     WORD,
     Name,
     Piece,
@@ -68,6 +69,7 @@ def fields_of(paths: list[Path], options: Options) -> dict[Path, Fields]:
             "session": "_".join(words(name, "session")),
         }
     _ask_about_twins(told, named, views)
+    _ask_about_unknown_views(told, named, views)
     return told
 
 
@@ -225,9 +227,7 @@ def _ask_about_twins(told: dict[Path, Fields], named: Names, views: set[str]) ->
     twins = [recast(name, set(words(name, "view")) - views, "same") for name in twins]
     fullest = max(twins, key=len)
     are_entities = all(re.match(ENTITY, word) for word in differing)
-    meanings = {"view": "they are views", "session": "they are repeated scans"}
-    if not are_entities:
-        meanings = {"group": "they are groups of different people"} | meanings
+    meanings = {f: text for f, text in MEANINGS.items() if f != "group" or not are_entities}
     answers = []
     if all(words(name, "open") for name in twins):
         answers = [Answer(meanings[f], {"paths": pattern_of(fullest, f)}) for f in meanings]
@@ -244,4 +244,20 @@ def _ask_about_twins(told: dict[Path, Fields], named: Names, views: set[str]) ->
     raise Question(
         f"The files of {subject} differ by {listed(differing)}, and nothing says what that means.",
         answers,
+    )
+
+
+def _ask_about_unknown_views(told: dict[Path, Fields], named: Names, views: set[str]) -> None:
+    """Ask if some files name a known measure, and others have an unknown word in its place."""
+    unknown = [named[path] for path, fields in told.items() if not fields["view"]]
+    if not views or not unknown:
+        return
+    name = recast(unknown[0], words(unknown[0], "view"), "same")
+    raise Question(
+        f"Some files are of {listed(sorted(views))}, but others name no known measure, such as "
+        f"{_text(name)}.",
+        [
+            Answer(meaning, {"paths": pattern_of(name, field)})
+            for field, meaning in MEANINGS.items()
+        ],
     )

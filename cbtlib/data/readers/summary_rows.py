@@ -61,9 +61,20 @@ def summaries_among(ids: list[str], values: Array) -> list[int]:
     for row in named:
         # Someone called Max may be among the subjects, so the rows above are tried as well.
         above = np.delete(values[:row], found, axis=0)
-        if any(_sums_up(ids[row], values[row], others) for others in (without_named, above)):
+        # A subtotal sums up the block of rows since the summaries of the block before.
+        block = values[_block_above(row, found)]
+        if any(_sums_up(ids[row], values[row], others) for others in (without_named, above, block)):
             found.append(row)
     return found
+
+
+def _block_above(row: int, summaries: list[int]) -> slice:
+    """The nearest run of rows above this one that holds no summary."""
+    end = row
+    while end - 1 in summaries:
+        end -= 1
+    start = max((summary + 1 for summary in summaries if summary < end), default=0)
+    return slice(start, end)
 
 
 def _names_a_statistic(name: str) -> bool:

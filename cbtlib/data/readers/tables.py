@@ -83,7 +83,7 @@ def _no_regions(path: Path, header: list[str]) -> NoRegions:
 
 def _refuse_a_matrix(grid: Grid, labels: Labels, path: Path) -> None:
     header = grid[0]
-    in_rows = {cell.casefold() for row in grid[1 : len(header) + 1] for cell in row[:3]}
+    in_rows = {cell.casefold() for row in grid[1 : len(header) + 1] for cell in row}
     named = [header[column] for column in labels if not is_number(header[column])]
     if sum(heading.casefold() in in_rows for heading in named) > len(labels) / 2:
         raise ValueError(
@@ -178,7 +178,9 @@ def _without_summaries(parts: list[Part], ids: list[str]) -> list[Part]:
     values = np.hstack([part.values.reshape(len(ids), -1)[:, :500] for part in parts])
     summaries = summary_rows.summaries_among(ids, values)
     kept = {row: name for row, name in enumerate(ids) if row not in summaries}
-    set_aside = {ids[row]: "it sums up the other rows" for row in summaries}
+    twice = repeats(ids[row] for row in summaries)
+    labels = [f"{ids[row]} (row {row + 1})" if ids[row] in twice else ids[row] for row in summaries]
+    set_aside = dict.fromkeys(labels, "it sums up other rows")
     notes = []
     if odd := [name for name in kept.values() if summary_rows.HARDLY_A_PERSON.search(name)]:
         notes.append(f"taken for people, as their values sum up no other rows: {listed(odd)}")
