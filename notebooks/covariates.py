@@ -214,21 +214,26 @@ def wilson(found):
     return 100 * np.array(test.proportion_ci(method="wilson"))
 
 
-style = {"palette": ["#D55E00", "#0072B2"], "markers": ["s", "o"]}
-style |= {"errorbar": wilson, "linestyle": "none", "dodge": 0.3}
-fig, axes = plots.panels(2, 1, height=4.8, sharex=True)
-for ax, (name, rows) in zip(axes, outcomes.groupby("cohort"), strict=True):
-    sns.pointplot(rows, x="found", y="test", hue="how", ax=ax, **style)
-    ax.axvline(5, color="black", linestyle="--", linewidth=1)
-    ax.set(title=name, xlabel="Sham studies with a finding (%)", ylabel="")
-    ax.legend(title="Sites and families")
+def draw_rates(outcomes):
+    style = {"palette": ["#D55E00", "#0072B2"], "markers": ["s", "o"]}
+    style |= {"errorbar": wilson, "linestyle": "none", "dodge": 0.3}
+    fig, axes = plots.panels(2, 1, height=4.8, sharex=True)
+    by_cohort = outcomes.groupby("cohort")
+    for ax, (name, rows) in zip(axes, by_cohort, strict=True):
+        sns.pointplot(rows, x="found", y="test", hue="how", ax=ax, **style)
+        ax.axvline(5, color="black", linestyle="--", linewidth=1)
+        ax.set(title=name, xlabel="Sham studies with a finding (%)", ylabel="")
+        ax.legend(title="Sites and families")
+    return fig
+
 
 # %% tags=["hide-input"]
+fig = draw_rates(outcomes)
 by_case = outcomes.groupby(["cohort", "how", "test"], sort=False).found
 rates = by_case.mean().rename("rate").reset_index()
 rates[["low", "high"]] = np.stack(by_case.apply(wilson))
-axes[1].set_xlim(left=0)
-axes[0].get_legend().remove()
+fig.axes[1].set_xlim(left=0)
+fig.axes[0].get_legend().remove()
 page.figure(
     fig,
     "covariates-level",
@@ -268,11 +273,17 @@ for name, age in [("Straight line", "age:line"), ("Spline", "age")]:
     gamma = np.linalg.lstsq(design.matrix(people), thickness)[0]
     curves[name] = design.matrix(curves) @ gamma
 
-fig, ax = plots.panels(height=2.8)
-sns.lineplot(curves.set_index("age"), palette=["#0072B2", "#D55E00"], ax=ax)
-ax.set(xlabel="Age (years)", ylabel="Mean thickness (mm)")
+
+def draw_curves(curves):
+    fig, ax = plots.panels(height=2.8)
+    colours = ["#0072B2", "#D55E00"]
+    sns.lineplot(curves.set_index("age"), palette=colours, ax=ax)
+    ax.set(xlabel="Age (years)", ylabel="Mean thickness (mm)")
+    return fig
+
 
 # %% tags=["hide-input"]
+fig = draw_curves(curves)
 page.figure(
     fig,
     "covariates-curve",

@@ -190,14 +190,19 @@ edges = found.edges
 bins = np.linspace(-6.5, 6.5, 53)
 needed = edges.t[edges.p_adjusted <= 0.05].abs().min()
 
-fig, ax = plots.panels(height=2.8)
-sns.histplot(edges, x="t", bins=bins, color="#BBBBBB", linewidth=0, ax=ax)
-ax.vlines([-1.96, 1.96], 0.5, 700, "#D55E00", ":", label="5% for one edge")
-ax.vlines([-needed, needed], 0.5, 700, "black", "--", label="5% for all edges")
-ax.set(xlabel="$t$, autism minus control", ylabel="Edges", yscale="log")
-fig.legend(loc="outside upper center", ncols=2)
+
+def draw_thresholds(edges):
+    fig, ax = plots.panels(height=2.8)
+    sns.histplot(edges, x="t", bins=bins, color="#BBBBBB", linewidth=0, ax=ax)
+    ax.vlines([-1.96, 1.96], 0.5, 700, "#D55E00", ":", label="5% for one edge")
+    ax.vlines([-needed, needed], 0.5, 700, "k", "--", label="5% for all edges")
+    ax.set(xlabel="$t$, autism minus control", ylabel="Edges", yscale="log")
+    fig.legend(loc="outside upper center", ncols=2)
+    return fig
+
 
 # %% tags=["hide-input"]
+fig = draw_thresholds(edges)
 counts, _ = np.histogram(edges.t, bins)
 page.figure(
     fig,
@@ -374,10 +379,8 @@ ageing = cbtlib.association(healthy, "age", covariates=["sex"], **options)
 thickness = ageing.values.query("view == 'thickness'").set_index("region")
 per_decade = 10 * thickness.slope.drop("all")
 
-style = {"label": "Change per decade (mm)", "cmap": "RdBu_r"}
-fig = plots.brain(per_decade, limits=(-0.26, 0.26), **style)
-
 # %% tags=["hide-input"]
+fig = plots.brain(per_decade, label="Change per decade (mm)", cmap="RdBu_r", limits=(-0.26, 0.26))
 page.figure(
     fig,
     "group-tests-ageing",

@@ -116,18 +116,23 @@ def held_out_scores(covariates, scored=study):
 scores = held_out_scores(covariates)
 scores["scan"] = np.where(sound, "Sound", "Failed")
 above = (scores.percentile > 95).to_numpy()
-
 bins = np.arange(0, 101, 10)
-colours = {"Sound": "#808080", "Failed": "#D55E00"}
-style = {"stat": "percent", "common_norm": False, "element": "step"}
-style |= {"bins": bins, "palette": colours}
-fig, ax = plots.panels(height=2.8)
-sns.histplot(scores, x="percentile", hue="scan", ax=ax, **style)
-ax.axhline(10, color="black", linestyle="--", linewidth=1)
-ax.set(xlabel="Percentile", ylabel="Share of the scans (%)", xlim=(0, 100))
+
+
+def draw_percentiles(scores):
+    colours = {"Sound": "#808080", "Failed": "#D55E00"}
+    style = {"stat": "percent", "common_norm": False, "element": "step"}
+    style |= {"bins": bins, "palette": colours}
+    fig, ax = plots.panels(height=2.8)
+    sns.histplot(scores, x="percentile", hue="scan", ax=ax, **style)
+    ax.axhline(10, color="black", linestyle="--", linewidth=1)
+    ax.set(xlabel="Percentile", ylabel="Share of the scans (%)", xlim=(0, 100))
+    return fig
+
 
 # %% tags=["hide-input"]
-sns.move_legend(ax, "upper left", title="Scan")
+fig = draw_percentiles(scores)
+sns.move_legend(fig.axes[0], "upper left", title="Scan")
 shares = pd.DataFrame(
     {
         name: 100 * np.histogram(rows.percentile, bins)[0] / len(rows)
@@ -209,14 +214,19 @@ for name, score in rivals.items():
     flagged = np.interp(curves.index, 100 * of_sound, 100 * of_failed)
     curves[f"{name} ({areas[name]:.2f})"] = flagged
 
-fig, ax = plots.panels(height=4, width=5)
-colours = ["#808080", "#56B4E9", "#0072B2"]
-sns.lineplot(curves, palette=colours, markers=True, dashes=False, ax=ax)
-ax.plot([0, 100], [0, 100], color="black", linestyle="--", linewidth=1)
-ax.set(xlabel="Sound scans flagged (%)", ylabel="Failed scans flagged (%)")
+
+def draw_curves(curves):
+    fig, ax = plots.panels(height=4, width=5)
+    colours = ["#808080", "#56B4E9", "#0072B2"]
+    sns.lineplot(curves, palette=colours, markers=True, dashes=False, ax=ax)
+    ax.plot([0, 100], [0, 100], color="black", linestyle="--", linewidth=1)
+    ax.set(xlabel="Sound scans flagged (%)", ylabel="Failed scans flagged (%)")
+    return fig
+
 
 # %% tags=["hide-input"]
-sns.move_legend(ax, "lower right", frameon=True, edgecolor="white")
+fig = draw_curves(curves)
+sns.move_legend(fig.axes[0], "lower right", frameon=True, edgecolor="white")
 page.figure(
     fig,
     "new-people-failed-scans",

@@ -60,13 +60,19 @@ one_edge = from_upper(weights[:, None])
 found = cbtlib.bootstrap(methods.Mean(), one_edge, n_resamples=10_000)
 
 bins = np.arange(12, 49) / 100 + 0.0006  # no mean falls on a bin's border
-fig, ax = plots.panels(height=2.4)
-sns.histplot(x=means, bins=bins, color="#BBBBBB", linewidth=0, ax=ax)
-ax.vlines([low, high], 0, 950, "black", "--", label="95% interval")
-ax.set(xlabel="Mean weight of the edge in a resample", ylabel="Resamples")
-ax.legend(loc="center right")
+
+
+def draw_means(means):
+    fig, ax = plots.panels(height=2.4)
+    sns.histplot(x=means, bins=bins, color="#BBBBBB", linewidth=0, ax=ax)
+    ax.vlines([low, high], 0, 950, "black", "--", label="95% interval")
+    ax.set(xlabel="Mean weight of the edge in a resample", ylabel="Resamples")
+    ax.legend(loc="center right")
+    return fig
+
 
 # %% tags=["hide-input"]
+fig = draw_means(means)
 counts, _ = np.histogram(means, bins)
 page.figure(
     fig,
@@ -297,12 +303,17 @@ for effect in [0, 0.5, 1, 2, 4]:
 columns = ["effect", "The changed regions", "The other regions"]
 power = pd.DataFrame(rows, columns=columns).set_index("effect")
 
-fig, ax = plots.panels(height=2.8)
-sns.lineplot(power, palette=["black", "grey"], markers=True, ax=ax)
-ax.set_xlabel("Effect (standard deviations)")
-ax.set_ylabel("Significant after correction (%)")
+
+def draw_power(power):
+    fig, ax = plots.panels(height=2.8)
+    sns.lineplot(power, palette=["black", "grey"], markers=True, ax=ax)
+    ax.set_xlabel("Effect (standard deviations)")
+    ax.set_ylabel("Significant after correction (%)")
+    return fig
+
 
 # %% tags=["hide-input"]
+fig = draw_power(power)
 page.figure(
     fig,
     "uncertainty-power",

@@ -188,7 +188,7 @@ def stage_difference(found: GroupDifference, staging: Path, sources: Iterable[st
     measured = "own value" if len(found.values) else "mean edge"
     caption = (
         f"The leading regions, with the effect on their {measured}, and the significant edges "
-        f"and components (up to {effect_tables.MOST_ROWS} of each). {found.notes[-1]}"
+        f"and components (up to {effect_tables.MOST_ROWS} of each). {' '.join(found.notes)}"
     )
     table = effect_tables.main_table(found)
     provenance.write_methods(staging, found.studies, describe(found), table, caption, sources)
