@@ -27,7 +27,6 @@ from PIL import Image
 
 from cbtlib._runtime.output import csv_text
 from cbtlib.arrays import Array, upper
-from cbtlib.data import load_cohorts as studies
 from cbtlib.plots import plotted
 from cbtlib.plots.matrices import colour_scale
 from cbtlib.plots.style import TITLES, freeze_layout
@@ -42,7 +41,6 @@ __all__ = [
     "show",
     "span",
     "stepper",
-    "studies",
     "table",
     "text",
 ]

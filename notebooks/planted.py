@@ -21,15 +21,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from scipy import stats
 
 import cbtlib
 from cbtlib import evaluation, methods, page, plots
-from cbtlib.arrays import upper
-from cbtlib.evaluation import AS_IS, fit_templates, select
-from cbtlib.evaluation.biomarkers import top_membership
-from cbtlib.evaluation.fitting import by_family, named
-from cbtlib.evaluation.mkl_svm import scores_by_view
+from cbtlib.evaluation import AS_IS, planted, select
 
 # %% [markdown]
 # ## What is planted
@@ -99,67 +94,30 @@ assert multi.planted[["Geometric median", "netNorm"]].tolist() == [3, 4]
 # count the planted regions among its top five. A blind guess finds $5/34$ of them. The
 # [MKL-SVM](biomarkers.ipynb), the survey's independent judge, takes the same test.
 #
-# We need two tools. One draws a group, always in the same units, so that the templates of different
-# groups can be compared. The same seed gives the same people, whatever is planted in them. The
-# other fits each method to each of several groups.
+# Here is one draw by hand, with the mean network. `planted.sample` draws a group, always in the same
+# units, so that the templates of different groups can be compared.
 
 # %%
-units = cbtlib.simulate(effect=0).view_scales
 regions = np.array(study.regions)
-VIEWS = {"single-view": slice(0, 1), "multi-view": slice(None)}
+chosen = np.random.default_rng(0).choice(regions, 5, replace=False)
+controls = planted.sample(60, random_state=0)
+patients = planted.sample(60, random_state=1, effect=0.5, planted=chosen)
 
+first = methods.Mean().fit(controls).template_
+second = methods.Mean().fit(patients).template_
+score = np.abs(first - second).sum(axis=1)
+top_five = regions[np.argsort(score)[-5:]]
+print("Planted regions found:", np.isin(top_five, chosen).sum())
 
-def sample(n_subjects, seed, effect=0, **design):
-    sizes = (0, n_subjects)  # nobody in group A
-    design |= {"effect": effect, "random_state": seed, "scale_views": False}
-    return cbtlib.simulate(sizes, **design).networks / units
-
-
-def templates(entrants, samples):
-    """By family and method: an array of (samples, regions, regions)."""
-    fitted = {}
-    for family, members in by_family(named(entrants), len(units)).items():
-        inputs = [networks[..., VIEWS[family]] for networks in samples]
-        for name, method in members.items():
-            jobs = product([method], inputs)
-            fitted[family, name] = np.array(fit_templates(jobs, n_jobs))
-    return fitted
-
+# %% tags=["hide-input"]
+by_library = planted.recovery(["mean"], [(60, 0.5)], n_draws=1)
+assert set(select(by_library, family="multi-view", top=1).region) == set(top_five)
 
 # %% [markdown]
-# A *design* is a number of subjects per group and an effect. Within a draw, all designs share
-# their people and their planted regions. Between draws the regions change, since otherwise a method
-# that favours noisy regions could be lucky.
-
-
-# %%
-def one_draw(entrants, designs, draw, with_learner=False):
-    """A row per method, design and region: is it planted, is it on top?"""
-    planted = np.random.default_rng(draw).choice(regions, 5, replace=False)
-    first = [sample(n, 2 * draw) for n, _ in designs]
-    second = [sample(n, 2 * draw + 1, e, planted=planted) for n, e in designs]
-
-    scores = {}
-    of_first = templates(entrants, first)
-    for key, of_second in templates(entrants, second).items():
-        scores[key] = np.abs(of_first[key] - of_second).sum(axis=2)
-    if with_learner:
-        by_view = scores_by_view(zip(first, second, strict=True), n_jobs)
-        for family, views in VIEWS.items():
-            scores[family, "MKL-SVM"] = by_view[:, views].sum(axis=1)
-
-    rows = []
-    is_planted = np.isin(regions, planted)
-    for key, by_design in scores.items():
-        for design, score in zip(designs, by_design, strict=True):
-            on_top = top_membership(score, 5)  # Tied regions share a place.
-            for facts in zip(regions, is_planted, on_top, strict=True):
-                rows.append([draw, *key, *design, *facts])
-    columns = ["draw", "family", "method", "n_subjects", "effect"]
-    return pd.DataFrame(rows, columns=[*columns, "region", "planted", "top"])
-
-
-# %% [markdown]
+# `planted.recovery` repeats that for any methods and *designs*: a number of subjects per group, and
+# an effect. Within a draw, all designs share their people and their planted regions. Between draws the
+# regions change, since otherwise a method that favours noisy regions could be lucky.
+#
 # To save time, the two trained methods get only the first half of the draws, so their intervals are
 # wider, and the MKL-SVM gets one split of each draw instead of its usual average over many. The
 # survey's sum over folds would average away some of the noise in a trained method, which a single
@@ -174,9 +132,12 @@ trained = [method for method in methods.ALL if method.trained]
 quick = [method for method in methods.ALL if not method.trained]
 n_draws = 20
 
-draws = [one_draw(quick, designs, k, with_learner=True) for k in range(n_draws)]
-draws += [one_draw(trained, designs, k) for k in range(n_draws // 2)]
-found = pd.concat(draws)
+found = pd.concat(
+    [
+        planted.recovery(quick, designs, n_draws, learner=True, n_jobs=n_jobs),
+        planted.recovery(trained, designs, n_draws // 2, n_jobs=n_jobs),
+    ]
+)
 
 cases = ["family", "method", "n_subjects", "effect"]
 hits = found[found.planted].groupby(cases)
@@ -186,11 +147,7 @@ rates["value"] = 100 * rates.found / rates.planted
 # %% tags=["hide-input"]
 ORDER = [method.label for method in methods.ALL] + ["MKL-SVM"]
 chance = 100 * 5 / len(regions)
-ends = [
-    stats.binomtest(round(row.found), row.planted).proportion_ci(method="wilson")
-    for row in rates.itertuples()
-]
-rates[["low", "high"]] = 100 * np.array(ends)
+rates["low"], rates["high"] = 100 * np.array(planted.rate_interval(rates.found, rates.planted))
 
 
 def intervals(frames, label, lines, **limits):
@@ -277,7 +234,7 @@ null = select(found, effect=0)
 named_in = 100 * null.pivot_table("top", "region", ["family", "method"])
 
 # %% tags=["hide-input"]
-keys = [key for key in product(VIEWS, ORDER) if key in named_in]
+keys = [key for key in product(["single-view", "multi-view"], ORDER) if key in named_in]
 named_in = named_in.loc[list(regions), keys]
 fig, ax = plots.panels(1, 1, height=7.5)
 sns.heatmap(
@@ -330,26 +287,11 @@ assert 45 < shared["Geometric median"] < 55 and abs(shared["MKL-SVM"] - chance) 
 
 
 # %%
-seeds = 2 * np.arange(n_draws // 2)
-clean = templates(methods.ALL, [sample(60, k) for k in seeds])
-spoilt = templates(methods.ALL, [sample(60, k, outliers=0.1) for k in seeds])
-another = templates(methods.ALL, [sample(60, k + 1) for k in seeds])
-
-shifts = {}
-for key in clean:
-    moved = cbtlib.metrics.frobenius(spoilt[key], clean[key])
-    usual = cbtlib.metrics.frobenius(another[key], clean[key])
-    shifts[key] = moved / usual
-
+shifts = planted.outlier_shift(methods.ALL, 0.1, n_draws // 2, n_jobs=n_jobs)
+moved = shifts.groupby(["family", "method"])["shift"]
+moved = moved.agg(value="median", low="min", high="max").reset_index()
 
 # %% tags=["hide-input"]
-def spread(by_method):
-    """The median and the range over draws."""
-    rows = [[*key, np.median(each), min(each), max(each)] for key, each in by_method.items()]
-    return pd.DataFrame(rows, columns=["family", "method", "value", "low", "high"])
-
-
-moved = spread(shifts)
 fig = intervals(
     {"One subject in ten is an outlier": moved},
     "Shift of the template (logarithmic axis)",
@@ -390,22 +332,11 @@ assert 2 < moved["Mean"] < 2.5 and 0.45 < moved["Median"] / moved["Mean"] < 0.6
 # $$T \approx w_1 T_1 + w_2 T_2 + w_3 T_3, \quad \textstyle\sum_c w_c = 1.$$
 
 # %%
-# The pure samples share a seed, so that they differ by subtype alone.
-pure = [sample(60, 0, subtype_shares=only) for only in np.eye(3)]
-shares = [0.7, 0.15, 0.15]
-mixed = [sample(60, 1 + k, subtype_shares=shares) for k in range(n_draws // 2)]
-of_pure = templates(methods.ALL, pure)
-
-first_weights = {}
-for key, of_mixed in templates(methods.ALL, mixed).items():
-    T1, T2, T3 = upper(of_pure[key])
-    # Measured from T3, the three weights sum to one.
-    directions = np.column_stack([T1 - T3, T2 - T3])
-    w1, w2 = np.linalg.lstsq(directions, (upper(of_mixed) - T3).T)[0]
-    first_weights[key] = w1
+says = planted.majority_weight(methods.ALL, 0.7, n_draws // 2, n_jobs=n_jobs)
+weights = says.groupby(["family", "method"]).weight
+weights = weights.agg(value="median", low="min", high="max").reset_index()
 
 # %% tags=["hide-input"]
-weights = spread(first_weights)
 page.figure(
     intervals(
         {"Subtypes of 70%, 15% and 15%": weights},
@@ -451,17 +382,17 @@ assert (select(weights, method="Mean").value - 0.7).abs().max() < 0.05
 # without an effect.
 
 # %% tags=["solution"]
-control = sample(60, seed=0)[..., 0].mean(axis=0)
+control = planted.sample(60, random_state=0)[..., 0].mean(axis=0)
 change = {}
 for region in ["entorhinal", "postcentral"]:
-    patients = sample(60, seed=0, effect=1, planted=[region])
+    patients = planted.sample(60, random_state=0, effect=1, planted=[region])
     change[region] = np.abs(patients[..., 0].mean(axis=0) - control).sum()
 assert round(change["entorhinal"] / change["postcentral"]) == 3
 
 # %% [markdown]
 # **Exercise 2 (code).** Repair that bias. Complete the estimator `LogMean`, whose `template_` is the mean, over
 # subjects and views, of the natural *logarithm* of each edge (add 0.1 first, since edges can be zero).
-# Then give it to `one_draw`, with 60 subjects and an effect of 1. Is a relative scale better than the plain mean?
+# Then give it to `planted.recovery`, with 60 subjects and an effect of 1. Is a relative scale better than the plain mean?
 
 
 # %% tags=["solution"]
@@ -493,7 +424,7 @@ assert np.isclose(np.exp(logged[0, 1]), 2), (
 
 # %% tags=["solution"]
 rivals = [LogMean(), methods.Mean()]
-trial = pd.concat(one_draw(rivals, [(60, 1)], k) for k in range(10))
+trial = planted.recovery(rivals, [(60, 1)], n_draws=10)
 trial = select(trial, planted=True, family="multi-view")
 share = 100 * trial.groupby("method").top.mean()
 assert share.round().to_dict() == {"LogMean": 98, "Mean": 88}

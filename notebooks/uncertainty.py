@@ -18,7 +18,7 @@ n_jobs = 1
 
 # %%
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ import cbtlib
 from cbtlib import methods, page, plots
 from cbtlib.arrays import from_upper, upper
 from cbtlib.data import morphological_networks
+from cbtlib.evaluation import planted
 from cbtlib.evaluation.uncertainty import expanded_tail
 
 # %% [markdown]
@@ -96,35 +97,17 @@ assert np.allclose([tail, low, high], [0.006, 0.2, 0.41], atol=[0.0005, 0.005, 0
 # an edge's interval contains that edge of the whole population's template.
 
 # %%
-units = cbtlib.simulate(effect=0).view_scales
-
-
-def simulated_people(effect=0, planted=None):
-    """The same 400 people each time, with an effect in the planted regions."""
-    design = {"effect": effect, "planted": planted, "scale_views": False}
-    return cbtlib.simulate((0, 400), **design).networks / units
-
-
-def draw(population, n_subjects, rng):
-    return population[rng.integers(len(population), size=n_subjects)]
-
-
-population = simulated_people()
+population = planted.sample(400, random_state=0)
 cases = {
     "Mean": (methods.Mean(), population),
     "Median, one view": (methods.Median(), population[..., :1]),
     "Median, four views": (methods.Median(), population),
 }
-n_cohorts, rows = 60, []
+n_cohorts, tables = 60, []
 for name, (method, everyone) in cases.items():
-    truth = method.fit(everyone).template_
-    for n_subjects, seed in product([15, 60], range(n_cohorts)):
-        rng = np.random.default_rng([seed, n_subjects])
-        cohort = draw(everyone, n_subjects, rng)
-        found = cbtlib.bootstrap(method, cohort, 1000, random_state=seed)
-        inside = (found.low <= truth) & (truth <= found.high)
-        rows.append((name, n_subjects, upper(inside).mean()))
-covered = pd.DataFrame(rows, columns=["method", "n_subjects", "covered"])
+    table = planted.coverage(method, everyone, [15, 60], n_cohorts, n_jobs)
+    tables.append(table.assign(method=name))
+covered = pd.concat(tables)
 
 # %% tags=["hide-input"]
 coverage = 100 * covered.groupby(["method", "n_subjects"], sort=False).covered.agg(["mean", "sem"])
@@ -244,29 +227,18 @@ assert (every[0] > every.mean(axis=0)).all(), "The caption no longer holds."
 #
 # We draw both groups from the same simulated population, so that every finding is false.
 
-
 # %%
-def p_values(method, first, second, n_subjects, n_studies):
-    """Test groups from two populations, many times: (studies, regions, 2)."""
-    blank, tables = cbtlib.simulate(n_subjects), []
-    for seed in range(n_studies):
-        rng = np.random.default_rng([seed, n_subjects])
-        groups = [draw(first, n_subjects, rng), draw(second, n_subjects, rng)]
-        study = replace(blank, networks=np.concatenate(groups))
-        test = cbtlib.permutation_test(method, study, None, 199, n_jobs, seed)
-        tables.append(test[["p", "p_adjusted"]])
-    return np.array(tables)
-
-
-null = {
-    "Mean": p_values(methods.Mean(), population, population, 20, 1000),
-    "Median": p_values(methods.Median(), population, population, 20, 200),
+both = population, population
+null = {  # for each, the p-values before and after correction
+    "Mean": planted.repeated_tests(methods.Mean(), *both, 20, 1000, n_jobs),
+    "Median": planted.repeated_tests(methods.Median(), *both, 20, 200, n_jobs),
 }
 
 # %% tags=["hide-input"]
 rows = []
-for name, both in null.items():
-    for kind, alarms in zip(["none", "family-wise"], (both <= 0.05).any(axis=1).T, strict=True):
+for name, p_values in null.items():
+    for kind, p in zip(["none", "family-wise"], p_values, strict=True):
+        alarms = (p <= 0.05).any(axis=1)
         ends = stats.binomtest(alarms.sum(), len(alarms)).proportion_ci(method="wilson")
         rows.append([name, kind, len(alarms), 100 * alarms.mean(), 100 * ends.low, 100 * ends.high])
 level = pd.DataFrame(
@@ -296,8 +268,9 @@ targets = ["entorhinal", "precuneus", "superiorfrontal"]
 is_target = np.isin(cbtlib.simulate(2).regions, targets)
 rows = []
 for effect in [0, 0.5, 1, 2, 4]:
-    changed = simulated_people(effect, targets)
-    adjusted = p_values(methods.Mean(), population, changed, 40, 100)[..., 1]
+    changed = planted.sample(400, 0, effect=effect, planted=targets)
+    both = population, changed
+    _, adjusted = planted.repeated_tests(methods.Mean(), *both, 40, 100, n_jobs)
     hits = 100 * (adjusted <= 0.05)
     rows.append([effect, hits[:, is_target].mean(), hits[:, ~is_target].mean()])
 columns = ["effect", "The changed regions", "The other regions"]

@@ -11,7 +11,6 @@ that step can be Newton's, and a dozen rounds converge to ten digits.
 """
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -20,7 +19,6 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
-from cbtlib._runtime import parallel
 from cbtlib.arrays import (
     Array,
     Networks,
@@ -110,16 +108,6 @@ def mkl_svm_scores(
                 labels = np.arange(len(a) + len(b)) < len(a)
                 total += learn_kernel_weights(np.concat([a, b]), labels, 1, standardise).weights
     return from_upper(total).sum(axis=1) / n_splits
-
-
-def scores_by_view(pairs: Iterable[tuple[Networks, Networks]], n_jobs: int | None = 1) -> Array:
-    """`mkl_svm_scores` from one split of each pair of groups: (pairs, views, regions)."""
-    return np.array(parallel.run(_one_split, pairs, n_jobs, "Training the MKL-SVM", carried=True))
-
-
-def _one_split(first: Networks, second: Networks) -> Array:
-    views = range(first.shape[3])
-    return np.array([mkl_svm_scores(first[..., v], second[..., v], n_splits=1) for v in views])
 
 
 def learn_kernel_weights(

@@ -1,6 +1,6 @@
 """Experiments on simulated subjects, where the right answer is known."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 from typing import Any
@@ -12,7 +12,7 @@ from scipy import stats
 from cbtlib._runtime import parallel
 from cbtlib.arrays import Array, Networks, layers, upper
 from cbtlib.data import Study, simulate
-from cbtlib.evaluation.biomarkers import LEARNER, region_scores, top_membership
+from cbtlib.evaluation.biomarkers import LEARNER, top_membership
 from cbtlib.evaluation.fitting import (
     FAMILIES,
     SINGLE_VIEW,
@@ -51,16 +51,15 @@ def sample(n_subjects: int, random_state: int, effect: float = 0, **design: Any)
 
 def _templates(
     methods: Methods, samples: Sequence[Networks], n_jobs: int | None
-) -> Iterator[tuple[dict[str, str], Array]]:
-    """For each method and family, its labels and its (samples, layers, regions, regions)."""
+) -> dict[tuple[str, str], Array]:
+    """By family and method, the templates as (samples, layers, regions, regions)."""
+    fitted = {}
     for family, entrants in by_family(named(methods), len(_reference().views)).items():
         inputs = [networks[..., _views(family)] for networks in samples]
         fits = iter(fit_templates(product(entrants.values(), inputs), n_jobs))
         for name in entrants:
-            yield (
-                {"family": family, "method": name},
-                np.array([layers(next(fits)) for _ in samples]),
-            )
+            fitted[family, name] = np.array([layers(next(fits)) for _ in samples])
+    return fitted
 
 
 def _views(family: str) -> slice:
@@ -68,9 +67,9 @@ def _views(family: str) -> slice:
 
 
 def _learnt(first: Networks, second: Networks) -> Array:
-    return np.array(
-        [mkl_svm_scores(first[..., v], second[..., v], n_splits=1) for v in range(first.shape[3])]
-    )
+    """The MKL-SVM's scores from one split: (views, regions)."""
+    views = range(first.shape[3])
+    return np.array([mkl_svm_scores(first[..., v], second[..., v], n_splits=1) for v in views])
 
 
 def recovery(
@@ -106,36 +105,45 @@ def recovery(
     1.0
     """
     designs, regions = list(designs), _reference().regions
-    frames = []
+    rows = []
     for draw in range(n_draws):
         # New regions every time: otherwise a method that favours noisy regions could be lucky.
         planted = np.random.default_rng(draw).choice(regions, N_PLANTED, replace=False)
-        controls = {n: sample(n, 2 * draw) for n, _ in designs}
+        controls = [sample(n, 2 * draw) for n, _ in designs]
         cases = [sample(n, 2 * draw + 1, effect, planted=planted) for n, effect in designs]
-        control_of = [list(controls).index(n) for n, _ in designs]
-        scores = [
-            (key, region_scores(fits[control_of, :, None], fits[len(controls) :, :, None]).sum(1))
-            for key, fits in _templates(methods, [*controls.values(), *cases], n_jobs)
-        ]
-        if learner:
-            pairs = [(controls[n], case) for (n, _), case in zip(designs, cases, strict=True)]
-            by_view = np.array(parallel.run(_learnt, pairs, n_jobs, "Training the MKL-SVM"))
-            scores += [
-                ({"family": family, "method": LEARNER}, by_view[:, _views(family)].sum(axis=1))
-                for family in FAMILIES
-            ]
-        sizes, effects = zip(*designs, strict=True)
-        frame = tidy(
-            {},
-            {"entry": range(len(scores)), "n_subjects": sizes, "region": regions},
-            effect=np.array(effects, float)[:, None],
-            draw=draw,
-            planted=np.isin(regions, planted),
-            top=top_membership(np.array([score for _, score in scores]), N_PLANTED),
-        )
-        keys = pd.DataFrame([key for key, _ in scores]).loc[frame.pop("entry")]
-        frames.append(keys.reset_index(drop=True).join(frame))
-    return pd.concat(frames, ignore_index=True)
+        scores = _scores(methods, controls, cases, learner, n_jobs)
+
+        is_planted = np.isin(regions, planted)
+        for key, by_design in scores.items():
+            on_top = top_membership(by_design, N_PLANTED)
+            for (n, effect), top in zip(designs, on_top, strict=True):
+                for region, was_planted, place in zip(regions, is_planted, top, strict=True):
+                    rows.append((*key, n, region, float(effect), draw, was_planted, place))
+    columns = ["family", "method", "n_subjects", "region", "effect", "draw", "planted", "top"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _scores(
+    methods: Methods,
+    controls: list[Networks],
+    cases: list[Networks],
+    learner: bool,
+    n_jobs: int | None,
+) -> dict[tuple[str, str], Array]:
+    """By family and method, each region's score in each pair of groups: (pairs, regions)."""
+    # Controls of one size are the same people, so they are fitted once.
+    by_size = {len(group): group for group in controls}
+    own_control = [list(by_size).index(len(group)) for group in controls]
+    scores = {}
+    for key, fits in _templates(methods, [*by_size.values(), *cases], n_jobs).items():
+        gaps = np.abs(fits[own_control] - fits[len(by_size) :])
+        scores[key] = gaps.sum(axis=(1, 3))
+    if learner:
+        pairs = zip(controls, cases, strict=True)
+        found = parallel.run(_learnt, pairs, n_jobs, "Training the MKL-SVM", carried=True)
+        for family in FAMILIES:
+            scores[family, LEARNER] = np.array(found)[:, _views(family)].sum(axis=1)
+    return scores
 
 
 def outlier_shift(
@@ -146,19 +154,16 @@ def outlier_shift(
     The ``shift`` is the Frobenius distance moved, over the distance to the same method's template
     of a second, clean sample. At 1, the outliers matter as much as recruiting new subjects.
     """
-    samples = [
-        networks
-        for draw in range(n_draws)
-        for networks in (
-            sample(n_subjects, 2 * draw),
-            sample(n_subjects, 2 * draw, outliers=share),
-            sample(n_subjects, 2 * draw + 1),
-        )
-    ]
+    seeds = range(0, 2 * n_draws, 2)
+    clean = [sample(n_subjects, seed) for seed in seeds]
+    spoilt = [sample(n_subjects, seed, outliers=share) for seed in seeds]
+    others = [sample(n_subjects, seed + 1) for seed in seeds]
     frames = []
-    for key, fits in _templates(methods, samples, n_jobs):
-        flat = fits.reshape(len(fits), -1)
-        moved, usual = (np.linalg.norm(flat[k::3] - flat[::3], axis=1) for k in (1, 2))
+    for (family, name), fits in _templates(methods, clean + spoilt + others, n_jobs).items():
+        of_clean, of_spoilt, of_others = fits.reshape(3, n_draws, -1)
+        moved = np.linalg.norm(of_spoilt - of_clean, axis=1)
+        usual = np.linalg.norm(of_others - of_clean, axis=1)
+        key = {"family": family, "method": name}
         frames.append(tidy(key, {"draw": range(n_draws)}, shift=moved / usual))
     return pd.concat(frames, ignore_index=True)
 
@@ -176,10 +181,11 @@ def majority_weight(
     samples = [sample(n_subjects, 0, subtype_shares=only) for only in np.eye(3)]
     samples += [sample(n_subjects, 1 + draw, subtype_shares=shares) for draw in range(n_draws)]
     frames = []
-    for key, fits in _templates(methods, samples, n_jobs):
+    for (family, name), fits in _templates(methods, samples, n_jobs).items():
         # Measured from the third subtype, the weights sum to 1.
         edges = upper(fits - fits[2]).reshape(len(fits), -1)
         weights = np.linalg.lstsq(edges[:2].T, edges[3:].T)[0]
+        key = {"family": family, "method": name}
         frames.append(tidy(key, {"draw": range(n_draws)}, weight=weights[0]))
     return pd.concat(frames, ignore_index=True)
 
@@ -234,7 +240,7 @@ def _tested(estimator: Any, first: Networks, second: Networks, n: int, draw: int
 
 
 def rate_interval(successes: Array, trials: Array | int) -> tuple[Array, Array]:
-    """Wilson's 95 % interval for a rate.
+    """Wilson's 95 % interval for each rate. Successes that ties have split are rounded.
 
     Examples
     --------
@@ -243,7 +249,9 @@ def rate_interval(successes: Array, trials: Array | int) -> tuple[Array, Array]:
     >>> np.round(rate_interval(np.array(5), 10), 3)
     array([0.237, 0.763])
     """
-    z = stats.norm.ppf(0.975)
-    centre = (successes + z**2 / 2) / (trials + z**2)
-    margin = z * np.sqrt(successes * (1 - successes / trials) + z**2 / 4) / (trials + z**2)
-    return np.maximum(centre - margin, 0), np.minimum(centre + margin, 1)
+    counts, totals = np.broadcast_arrays(successes, trials)
+    low, high = np.empty(counts.shape), np.empty(counts.shape)
+    for at in np.ndindex(counts.shape):
+        test = stats.binomtest(round(float(counts[at])), int(totals[at]))
+        low[at], high[at] = test.proportion_ci(method="wilson")
+    return low, high

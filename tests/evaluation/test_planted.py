@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 from cbtlib.evaluation import planted
 
@@ -51,7 +50,6 @@ def test_the_mean_gives_a_subtype_its_share(share):
     np.testing.assert_allclose(found.groupby("method").weight.mean(), [share, share], atol=0.05)
 
 
-@pytest.mark.parametrize("successes", [0, 3, 20])
-def test_rate_interval_matches_scipy(successes):
-    expected = stats.binomtest(successes, 20).proportion_ci(method="wilson")
-    np.testing.assert_allclose(planted.rate_interval(np.array(successes), 20), expected, atol=1e-12)
+def test_rate_intervals_of_newcombes_examples():
+    low, high = planted.rate_interval(np.array([81, 0]), np.array([263, 20]))
+    np.testing.assert_allclose([low, high], [[0.2553, 0], [0.3662, 0.1611]], atol=1e-4)
