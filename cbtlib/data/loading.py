@@ -53,7 +53,8 @@ def load(*sources: Any, **options: Any) -> Study:
     *sources : str, path, array or DataFrame
         "aomic", "abide", "qtim", "abide-fmri", "mice" or "simulated"; or FreeSurfer subject
         folders, tables of regional values, networks, edge lists or time series, or their folders;
-        or an array of networks, a DataFrame of regional values, or a dict with one for each view.
+        or an array of networks, a DataFrame of regional values, a dict with either for each view,
+        or a list or dict with a network or time series for each person.
     OPTIONS
 
     Returns
@@ -149,17 +150,13 @@ def _load(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[S
 
 
 def _flattened(sources: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A list of matrices is one array, and any other list is several sources."""
+    """A list of names or paths is several sources. A list of data is one, with an entry each."""
     flat = []
     for source in sources:
-        if not isinstance(source, list):
-            flat.append(source)
-        elif source and all(isinstance(item, np.ndarray) for item in source):
-            if len(shapes := {item.shape for item in source}) > 1:
-                raise ValueError(f"The arrays in the list differ in shape: {listed(shapes, 4)}.")
-            flat.append(np.stack(source))
-        else:
-            flat += source
+        is_of_paths = isinstance(source, list) and all(
+            isinstance(item, str | os.PathLike) for item in source
+        )
+        flat += source if is_of_paths else [source]
     if not flat:
         raise ValueError(f"Name a source: {', '.join(COHORTS)}, or your own files.")
     return tuple(flat)
@@ -305,7 +302,8 @@ def _without_unfitting_participants(parts: list[Part], options: Options, record:
     """Nobody asked for a table that lay in the folder, so a misfit stops nothing."""
     ids = list(dict.fromkeys(subject for part in parts for subject in part.subjects or []))
     try:
-        participants.rows_of(ids or list(options.participants.index), options.participants, options)
+        table = options.participants
+        participants.rows_of(ids or list(table.index), table, options, record)
     except ValueError as error:
         record.notes.append(f"participants.tsv was not used. {error}")
         return replace(options, participants=None)

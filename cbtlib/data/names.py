@@ -11,6 +11,7 @@ DESIKAN = """bankssts caudalanteriorcingulate caudalmiddlefrontal cuneus entorhi
     rostralanteriorcingulate rostralmiddlefrontal superiorfrontal superiorparietal superiortemporal
     supramarginal frontalpole temporalpole transversetemporal insula""".split()  # noqa: SIM905
 NOT_IN_DKT = {"bankssts", "frontalpole", "temporalpole"}
+ENIGMA_NUCLEI = "LatVent|thal|caud|put|pal|hippo|amyg|accumb"
 #: Desikan's names that other atlases use too, so that they are no evidence of FreeSurfer.
 COMMON = re.compile(
     r"(pre)?cuneus|entorhinal|fusiform|lingual|insula|para.*|.*(central|ginal|pole)"
@@ -147,7 +148,8 @@ def parse_label(heading: str, measures: bool = True) -> Label:
 
     # The side may touch the name, as in CAT12's lbankssts and rG_cuneus, or in LeftPutamen.
     touching = rf"([lr]|Left|Right)([A-Z].+|unknown|corpuscallosum|{'|'.join(DESIKAN)})"
-    if not side and (found := re.fullmatch(touching, text)):
+    found = re.fullmatch(touching, text) or re.fullmatch(rf"([LR])({ENIGMA_NUCLEI})", text)
+    if found and not side:
         side, text = SIDES[found[1].lower()], found[2]
     return Label(side, text.replace("G&S", "G_and_S"), measure)  # FreeSurfer writes both.
 

@@ -84,7 +84,7 @@ def _matched(
     subjects: list[str], table: pd.DataFrame, options: Options, record: Record
 ) -> pd.DataFrame:
     """A row for each subject, which is empty if the participants do not list them."""
-    table, rows = rows_of(subjects, table, options)
+    table, rows = rows_of(subjects, table, options, record)
     if options.group_by:
         for subject in subjects:
             if subject not in rows:
@@ -101,11 +101,11 @@ def _matched(
 
 
 def rows_of(
-    subjects: list[str], table: pd.DataFrame, options: Options
+    subjects: list[str], table: pd.DataFrame, options: Options, record: Record
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The participants, indexed by the column that holds the data's IDs, and each subject's row."""
     first_heading = table.index.name
-    table = _of_wanted_session(table, options)
+    table = _of_kept_sessions(table, record.sessions, options)
     found = _rows_by_id(subjects, list(table.index), options) if has_ids(table) else {}
     if not found:
         table = _indexed_by(table, _column_with_ids(subjects, table, options))
@@ -131,12 +131,28 @@ def _scans_in(table: pd.DataFrame, options: Options) -> list[scans.Scan]:
     return scans.scans_of(list(table.index), columns, options, may_ask=False)
 
 
-def _of_wanted_session(table: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """The rows of the wanted session. A row that names no session fits any."""
-    if not options.wanted_sessions or not has_ids(table):
+def _of_kept_sessions(
+    table: pd.DataFrame, sessions: dict[str, str], options: Options
+) -> pd.DataFrame:
+    """The rows of each person's own scan, or else of the wanted session; or those with none."""
+    if not has_ids(table) or not (sessions or options.wanted_sessions):
         return table
-    wanted = [*options.wanted_sessions, scans.UNLABELLED]
-    kept = scans.choose(list(table.index), _scans_in(table, options), wanted, options)
+    found = _scans_in(table, options)
+    own, without_session = {}, {}
+    for row, (person, session, _) in enumerate(found):
+        scanned = sessions.get(names.subject_key(person))
+        if session and scanned and scans.same_session(session, scanned):
+            own[row] = person
+        elif not (session and scanned):
+            without_session[row] = person
+    if own:
+        settled = set(own.values())
+        kept = own | {row: who for row, who in without_session.items() if who not in settled}
+    elif options.wanted_sessions:
+        wanted = [*options.wanted_sessions, scans.UNLABELLED]
+        kept = scans.choose(list(table.index), found, wanted, options)
+    else:
+        return table
     return table.iloc[list(kept)].set_axis(pd.Index(list(kept.values()), name=table.index.name))
 
 

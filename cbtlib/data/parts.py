@@ -46,9 +46,10 @@ class Part:
 
 @dataclass
 class Record:
-    """What happened on the way from the files to a study. `Study` has each of these fields."""
+    """What happened on the way from the files to a study."""
 
     left_out: dict[str, str] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
+    sessions: dict[str, str] = field(default_factory=dict)  #: person → the session that was kept

@@ -218,6 +218,11 @@ def _wanted_rows(sessions: dict[int, str], wanted: list[str]) -> list[int]:
     return []
 
 
+def same_session(first: str, second: str) -> bool:
+    """Whether two labels mean one session, as 2 and ses-02_run-1 do."""
+    return _words(first) <= _words(second) or _words(second) <= _words(first)
+
+
 def _in_order(label: str) -> tuple[bool, str]:
     """So that labels sort by their numbers, after any that says that it came first."""
     padded = re.sub(r"\d+", lambda number: number[0].zfill(9), label)
@@ -238,7 +243,7 @@ def session_answers(sessions: list[str], n_people: int, options: Options) -> lis
     common.sort(key=lambda label: (label == UNLABELLED, _in_order(label)))
     stated = "none," if options.ids_are_people else ""
     answers = [Answer(f"you want {label}", {"session": stated + label}) for label in common[:3]]
-    if max(counts.values()) < n_people:
+    if max(counts.values()) < n_people and not (options.wanted_sessions and answers):
         answers.append(Answer("you want each person's first", {"session": stated + "first"}))
     return answers
 
@@ -247,6 +252,10 @@ def _which_session(
     rows: list[int], ids: list[str], scans: list[Scan], n_people: int, options: Options
 ) -> Question:
     sessions = [scan.session for scan in scans]
+    if named := [label for label in options.wanted_sessions if label != "first"]:
+        sessions = [
+            s for s in sessions if any(same_session(s, label) for label in named)
+        ] or sessions
     labels = sorted({session or UNLABELLED for session in sessions})
     answers = session_answers(sessions, n_people, options)
     own_ids = list(dict.fromkeys(ids[row] for row in rows))
@@ -275,6 +284,9 @@ def one_scan_each(parts: list[Part], options: Options, record: Record) -> list[P
         has_sessions |= any(scan.session for scan in scans)
         kept = choose(ids, scans, options.wanted_sessions, options)
         _record_the_others(ids, scans, kept, options, record)
+        for row in kept:
+            if scans[row].session:
+                record.sessions[names.subject_key(scans[row].person)] = scans[row].session
         chosen += _with_rows(alike, kept)
 
     about_people = [] if options.participants is None else list(options.participants)

@@ -78,8 +78,9 @@ def test_a_whole_xcpd_folder(write, tmp_path, answers):
     study = load(tmp_path, negative="keep")
     np.testing.assert_allclose(study.networks, NETWORKS)
     assert "XCP-D" in study.summary()
+    assert load(tmp_path, layout="time-series").networks.shape == (4, 6, 6, 1)
     save("Gordon")
-    only_gordon = answers(tmp_path, negative="keep")[-1]
+    _, only_gordon = answers(tmp_path, negative="keep")
     assert "seg-Gordon" in only_gordon["paths"]
     np.testing.assert_allclose(load(tmp_path, negative="keep", **only_gordon).networks, NETWORKS)
 
@@ -175,8 +176,62 @@ def test_faults_in_memory_are_named(thickness):
         ((thickness, thickness * 900), "Name each view"),
         (({},), "Name each view"),
         ((np.zeros((0, 4, 4)),), "Wanted one array"),
-        (([np.eye(3), np.eye(4)],), "differ in shape"),
+        (([np.ones((3, 3)), np.ones((4, 4))],), "only by position"),
         ((thickness.to_numpy(),), "Regional values need names"),
     ]:
         with pytest.raises(ValueError, match=message):
             load(*sources)
+
+
+def test_an_index_of_numbers_holds_ids(thickness):
+    people = pd.DataFrame({"id": [104, 103, 102, 101], "dx": list("dcba")})
+    study = load(thickness.set_axis(range(101, 105)), participants=people, group_by="dx")
+    assert list(study.groups) == list("abcd")
+
+
+def test_two_levels_of_headings(thickness):
+    study = load(pd.concat({"thickness": thickness, "area": thickness * 900}, axis=1))
+    assert (study.views, study.regions) == (("thickness", "area"), tuple(DESIKAN))
+
+
+def test_lists_and_dictionaries_of_people():
+    frames = [pd.DataFrame(matrix, NAMES, NAMES) for matrix in CORRELATIONS]
+    frames[1] = frames[1].iloc[::-1, ::-1]
+    np.testing.assert_allclose(load(frames, negative="keep").networks, NETWORKS)
+    by_name = load(
+        dict(zip(["ann", "bob", "cy", "di"], CORRELATIONS, strict=True)), negative="keep"
+    )
+    assert (by_name.subjects[1], by_name.views) == ("bob", ("view1",))
+    assert load({"fa": np.ones((3, 3)), "md": np.ones((3, 3))}).views == ("fa", "md")
+    scrubbed = [series[: 40 - s] for s, series in enumerate(SERIES)]
+    assert load(scrubbed, layout="time-series").networks.shape == (4, 6, 6, 1)
+
+
+def test_edge_headings_whose_regions_hold_the_separator(write, answers):
+    regions = ["Amygdala_L", "Amygdala_R", "Frontal_Sup_L", "Frontal_Sup_Orb_L", "Vermis", "Pons"]
+    pairs = np.triu_indices(6, 1)
+    headings = [f"{regions[i]}_{regions[j]}" for i, j in zip(*pairs, strict=True)]
+    frame = pd.DataFrame(CORRELATIONS[:, *pairs], list("abcd"), headings).rename_axis("id")
+    study = load(frame, negative="keep")
+    assert list(study.regions) == regions
+    np.testing.assert_allclose(study.networks, NETWORKS)
+    numbered = frame.set_axis([f"edge_{number}" for number in range(15)], axis=1)
+    assert answers(numbered, negative="keep")[0]["layout"] == "vectors"
+
+
+def test_one_edge_list_for_everyone(write):
+    rows = [
+        (f"P{s}", "ab"[s % 2], NAMES[i], NAMES[j], CORRELATIONS[s, i, j])
+        for s in range(4)
+        for i, j in zip(*np.triu_indices(6, 1), strict=True)
+    ]
+    frame = pd.DataFrame(rows, columns=["subject", "dx", "source", "target", "weight"])
+    study = load(write("edges.csv", frame, index=False), group_by="dx", negative="keep")
+    assert list(study.groups) == list("abab")
+    np.testing.assert_allclose(study.networks, NETWORKS)
+
+
+def test_enigmas_subcortical_sheet(write):
+    headings = [side + name for name in ("LatVent", "thal", "hippo") for side in "LR"]
+    study = load(write("t.csv", table(headings, "SubjID").assign(ICV=1.5e6)))
+    assert (study.regions, study.hemisphere) == (("LatVent", "thal", "hippo"), "lh")

@@ -311,6 +311,33 @@ def test_subtotals_are_not_subjects(thickness, write):
     assert list(load(write("t.csv", pd.concat(blocks))).subjects) == list(thickness.index)
 
 
+def test_groups_means_are_not_subjects(thickness, write):
+    frame = thickness.assign(dx=["HC", "PD", "HC", "PD"])
+    means = frame.groupby("dx").mean().rename("Mean {}".format)
+    assert len(load(write("t.csv", pd.concat([frame, means]))).subjects) == 4
+
+
+@pytest.mark.parametrize("session", [None, "first"])
+def test_covariates_come_from_the_visit_that_was_scanned(write, session):
+    path = write("t.csv", table(DESIKAN, 2).set_axis(["sub-1_ses-2", "sub-2_ses-1"]))
+    people = write("p.csv", "id,session,age\n1,ses-1,20\n1,ses-2,22\n2,ses-1,30\n2,ses-2,32\n")
+    assert list(load(path, participants=people, session=session).ages) == [22, 30]
+
+
+def test_a_question_keeps_to_the_stated_session(write, answers):
+    ids = [f"sub-{s}_ses-{visit}_run-{run}" for s in "ab" for visit in "12" for run in "12"]
+    path = write("t.csv", table(DESIKAN, 8).set_axis(ids))
+    offered = [answer["session"] for answer in answers(path, session="ses-1")]
+    assert offered == ["ses-1_run-1", "ses-1_run-2", "none"]
+
+
+@pytest.mark.parametrize("ids", ["Anna Ben Fa", "AB_net MD_net FA_net", "AD_1 AD_2 MD_1 MD_2"])
+def test_ids_may_look_like_measures(write, tmp_path, answers, ids):
+    for s, name in enumerate(ids.split()):
+        np.savetxt(write(f"{name}.csv", ""), X[s, ..., 0], delimiter=",")
+    assert load(tmp_path, **answers(tmp_path)[-1]).networks.shape == (len(ids.split()), 5, 5, 1)
+
+
 def test_people_numbered_like_sessions_come_first_in_the_advice(write, answers):
     ids = [f"S{site}_M{n:02d}" for site in (1, 2) for n in range(1, 7)]
     path = write("t.csv", table(DESIKAN, 12).set_axis(ids))

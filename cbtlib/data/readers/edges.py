@@ -1,5 +1,7 @@
 """One network as a list of its edges."""
 
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,31 +23,61 @@ COLUMNS = (
 )
 
 
-def read_edges(grid: Grid, path: Path, options: Options) -> Part | None:
-    """A row for each edge: two nodes, and a weight unless all are 1. None if it is not that."""
-    found = [names.column_for(grid[0], pattern) for pattern in COLUMNS]
+def read_edges(grid: Grid, path: Path, options: Options) -> list[Part]:
+    """A row for each edge: two nodes, and a weight unless all are 1. Empty if it is not that."""
+    header, *rows = grid
+    found = [names.column_for(header, pattern) for pattern in COLUMNS]
     columns = [column for column in found if column is not None]
-    notes = []
-    names_both_nodes = None not in found[:2]
-    if names_both_nodes and len(columns) == min(len(grid[0]), 3):
-        header, *rows = ([row[column] for column in columns] for row in grid)
-        notes = [f"the weights are those under {heading}" for heading in header[2:]]
-    elif options.layout == "edge-list" or path.suffix.lower() in ENDINGS:
-        has_header = not all(map(is_value, grid[0][2:]))
-        rows = grid[1:] if has_header else grid
-    else:
-        return None
+    if None not in found[:2] and len(columns) == min(len(header), 3):
+        notes = [f"the weights are those under {header[column]}" for column in columns[2:]]
+        parts = []
+        for about, own_rows in _by_person(grid, columns, options):
+            part = _network(
+                [[row[column] for column in columns] for row in own_rows], path, options
+            )
+            subject = about.pop("", None)
+            covariates = {heading: [cell] for heading, cell in about.items()}
+            subjects = [subject] if subject else None
+            parts.append(
+                replace(part, subjects=subjects, covariates=covariates, notes=notes + part.notes)
+            )
+        return parts
+    if options.layout != "edge-list" and path.suffix.lower() not in ENDINGS:
+        return []
+    has_header = not all(map(is_value, header[2:]))
+    return [_network(rows if has_header else grid, path, options)]
+
+
+def _by_person(
+    grid: Grid, in_use: list[int], options: Options
+) -> list[tuple[dict[str, str], Grid]]:
+    """The rows of each scan, after what they say of it: the ID under "", and any covariates."""
+    header, *rows = grid
+    key = names.id_column(header, options.id_column)
+    ids = [] if key is None else [row[key] for row in rows]
+    if key is None or len(set(ids)) == len(ids):  # An ID that never recurs numbers the edges.
+        return [({}, rows)]
+    columns = {"": key}
+    for column, heading in enumerate(header):
+        if column not in in_use and (names.is_covariate(heading) or heading == options.group_by):
+            columns[heading] = column
+    scans = defaultdict(list)
+    for row in rows:
+        scans[tuple(row[column] for column in columns.values())].append(row)
+    return [(dict(zip(columns, cells, strict=True)), own) for cells, own in scans.items()]
+
+
+def _network(rows: Grid, path: Path, options: Options) -> Part:
     if not rows or len(rows[0]) not in (2, 3):
         raise ValueError(f"{path} is not an edge list: each row needs two nodes and a weight.")
-
     regions, starts, ends = _nodes(rows, path)
     require_room(1, len(regions), 1)
-    weights, told = to_numbers([row[2:] or ["1"] for row in rows], path, options)
+    weights, notes = to_numbers([row[2:] or ["1"] for row in rows], path, options)
     matrix = np.zeros((len(regions), len(regions)))
     # Each edge goes both ways, unless the other direction is listed with a weight of its own.
     matrix[ends, starts] = weights[:, 0]
     matrix[starts, ends] = weights[:, 0]
-    return Part(str(path), matrix[None], regions=regions, notes=told + notes, from_edges=True)
+    return Part(str(path), matrix[None], regions=regions, notes=notes, from_edges=True)
 
 
 def _nodes(rows: Grid, path: Path) -> tuple[list[str], Array, Array]:

@@ -102,10 +102,11 @@ def _matches(path: Path, pattern: str) -> bool:
 
 def _of_known_format(files: list[Path], options: Options, record: Record) -> list[Path]:
     """Only the networks, if these files are a known program's output. Otherwise all of them."""
-    if options.layout not in (None, "matrix") or options.correlates_series:
-        return files
+    wanted = options.layout or ("time-series" if options.correlates_series else "matrix")
     fitting = {}
     for known in formats.FOLDERS:
+        if (known.layout.layout or "matrix") != wanted:
+            continue
         pattern = str(known.layout.paths)
         if matching := [path for path in files if _matches(Path(path.name), pattern)]:
             fitting[known.name, pattern] = matching

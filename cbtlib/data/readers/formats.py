@@ -43,6 +43,7 @@ def _adni_regions() -> dict[str, str]:
 FOLDERS = [
     Format("XCP-D", Layout(paths="sub-*_relmat.tsv")),
     Format("XCP-D before version 0.6", Layout(paths="sub-*_conmat.tsv")),
+    Format("XCP-D", Layout(paths="sub-*_stat-mean_timeseries.tsv", layout="time-series")),
     Format("CONN", Layout(paths="resultsROI_Subject*_Condition*.mat")),
     Format("micapipe", Layout(paths="sub-*_atlas-*.shape.gii")),
 ]

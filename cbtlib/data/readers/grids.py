@@ -58,13 +58,17 @@ def read_grids(path: Path, text: str | None = None) -> dict[str, Grid]:
     return grids
 
 
-def grids_of(source: Any) -> list[Grid]:
-    """The tables in a file, or a DataFrame as one, with its index unless that counts the rows."""
+def grids_of(source: Any, with_counter: bool = False) -> list[Grid]:
+    """The tables in a file, or a DataFrame as one, with its index.
+
+    An index that only counts the rows from 0 is left out, unless `with_counter` is set.
+    """
     if not isinstance(source, pd.DataFrame):
         return list(read_grids(Path(source).expanduser()).values())
-    header = [str(heading) for heading in source]
+    header = ["_".join(map(str, levels)) for levels in source.columns.to_frame().to_numpy()]
     rows = source.astype("string").fillna("").to_numpy().tolist()
-    if isinstance(source.index, pd.RangeIndex) and source.index.name is None:
+    only_counts = source.index.name is None and source.index.equals(pd.RangeIndex(len(source)))
+    if only_counts and not with_counter:
         return [[header, *rows]]
     index = source.index.to_frame().astype("string").fillna("").to_numpy().tolist()
     titles = [str(name or "") for name in source.index.names]

@@ -181,7 +181,9 @@ def _without_endings(ids: list[str]) -> dict[str, str]:
     distinct = list(dict.fromkeys(ids))
     pairs = scans.as_grid(distinct, scans.WHOLE_WORD_FORMS)
     if pairs is None:
-        return {identifier: identifier for identifier in distinct}
+        # Where the other files' IDs are 01 and 02, AD_01 is 01 beside an unknown word.
+        plain = set(distinct)
+        return {i: next((word for word in WORD.findall(i) if word in plain), i) for i in distinct}
     stems, endings = zip(*pairs, strict=True)
 
     def merit(side: tuple[str, ...]) -> tuple[bool, ...]:
@@ -229,7 +231,8 @@ def _ask_about_twins(told: dict[Path, Fields], named: Names, views: set[str]) ->
     are_entities = all(re.match(ENTITY, word) for word in differing)
     meanings = {f: text for f, text in MEANINGS.items() if f != "group" or not are_entities}
     answers = []
-    if all(words(name, "open") for name in twins):
+    are_atlases = any(word.startswith(("seg-", "atlas-", "space-")) for word in differing)
+    if all(words(name, "open") for name in twins) and not are_atlases:
         answers = [Answer(meanings[f], {"paths": pattern_of(fullest, f)}) for f in meanings]
     if are_entities:
         for name in twins[:4]:
@@ -253,11 +256,11 @@ def _ask_about_unknown_views(told: dict[Path, Fields], named: Names, views: set[
     if not views or not unknown:
         return
     name = recast(unknown[0], words(unknown[0], "view"), "same")
+    meanings = MEANINGS if words(name, "open") else {}
+    answers = [Answer(meanings[field], {"paths": pattern_of(name, field)}) for field in meanings]
+    whole = {"paths": pattern_of(name, "subject"), "session": "none"}
     raise Question(
-        f"Some files are of {listed(sorted(views))}, but others name no known measure, such as "
-        f"{_text(name)}.",
-        [
-            Answer(meaning, {"paths": pattern_of(name, field)})
-            for field, meaning in MEANINGS.items()
-        ],
+        f"Some files seem to be of {listed(sorted(views))}, but others name no known measure, such "
+        f"as {_text(name)}.",
+        [*answers, Answer("these words belong to the ID", whole)],
     )

@@ -134,7 +134,7 @@ def _read_sheets(path: Path, options: Options, one_person: bool) -> Read:
 def read_grid(grid: Grid, path: Path, options: Options, one_person: bool) -> list[Part]:
     """The parts in a grid of text: by the stated layout, or else by the first that fits."""
     has_ids = names.id_column(grid[0], options.id_column) is not None
-    if options.layout == "table" or (options.id_column in grid[0] and not options.layout):
+    if options.layout == "table":
         return read_table(grid, path, options, one_person)
     if options.layout == "vectors":
         has_ids = has_ids or not grid[0][0] or all_text([row[0] for row in grid])
@@ -143,9 +143,10 @@ def read_grid(grid: Grid, path: Path, options: Options, one_person: bool) -> lis
     is_square = abs(len(grid) - len(grid[0])) < 2
     if series.holds_series(path, options, is_square) and not has_ids:
         return [series.read_text_series(grid, path, options)]
-    if options.layout in (None, "edge-list") and (part := edges.read_edges(grid, path, options)):
-        return [part]
-    if part := squares.read_text_matrix(grid, path, options):
+    if options.layout in (None, "edge-list") and (parts := edges.read_edges(grid, path, options)):
+        return parts
+    is_stated_table = options.id_column in grid[0] and not options.layout
+    if not is_stated_table and (part := squares.read_text_matrix(grid, path, options)):
         return [part]
     if options.layout == "matrix":
         raise NoRegions(f"{path} is not a square matrix, with or without region names.")

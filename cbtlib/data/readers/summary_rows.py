@@ -51,8 +51,8 @@ ANY_STATISTIC = re.compile(f"(?<![a-z0-9])({'|'.join(STATISTICS)})(?![a-z0-9])",
 HARDLY_A_PERSON = re.compile(r"(?i)\b(mean|average|median|total|sum|std|deviation)\b")
 
 
-def summaries_among(ids: list[str], values: Array) -> list[int]:
-    """The rows of `values`, (rows, regions), that are a statistic of the others."""
+def summaries_among(ids: list[str], values: Array, covariates: list[list[str]]) -> list[int]:
+    """The rows of `values`, (rows, regions), that are a statistic of the others or of a group."""
     named = [row for row, name in enumerate(ids) if _names_a_statistic(name)]
     if not named or len(named) > 50:
         return []
@@ -63,9 +63,24 @@ def summaries_among(ids: list[str], values: Array) -> list[int]:
         above = np.delete(values[:row], found, axis=0)
         # A subtotal sums up the block of rows since the summaries of the block before.
         block = values[_block_above(row, found)]
-        if any(_sums_up(ids[row], values[row], others) for others in (without_named, above, block)):
+        groups = [values[rows] for rows in _groups_of(row, ids, named, covariates)]
+        candidates = [without_named, above, block, *groups]
+        if any(_sums_up(ids[row], values[row], others) for others in candidates):
             found.append(row)
     return found
+
+
+def _groups_of(
+    row: int, ids: list[str], named: list[int], covariates: list[list[str]]
+) -> list[list[int]]:
+    """The rows of each group that a row may sum up: Mean HC names one, or has it in a cell."""
+    name = set(names.words_in(ids[row]))
+    groups = []
+    for cells in covariates:
+        labels = {cell for cell in set(cells) if cell.lower() in name} | {cells[row]}
+        for label in labels - {""}:
+            groups.append([r for r, cell in enumerate(cells) if cell == label and r not in named])
+    return groups
 
 
 def _block_above(row: int, summaries: list[int]) -> slice:

@@ -176,7 +176,7 @@ def _numbers(
 
 def _without_summaries(parts: list[Part], ids: list[str]) -> list[Part]:
     values = np.hstack([part.values.reshape(len(ids), -1)[:, :500] for part in parts])
-    summaries = summary_rows.summaries_among(ids, values)
+    summaries = summary_rows.summaries_among(ids, values, list(parts[0].covariates.values()))
     kept = {row: name for row, name in enumerate(ids) if row not in summaries}
     twice = repeats(ids[row] for row in summaries)
     labels = [f"{ids[row]} (row {row + 1})" if ids[row] in twice else ids[row] for row in summaries]

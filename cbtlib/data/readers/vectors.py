@@ -1,6 +1,8 @@
 """Networks that are stored as a vector of edges for each person: in an array, or in a table."""
 
 import math
+import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ ORDERS = {
     "upper": "1–2, 1–3, 1–4 and so on, as from squareform or numpy.triu_indices",
     "lower": "2–1, 3–1, 3–2 and so on, as from nilearn or MATLAB's triu",
 }
+AS_REGIONS = Answer("each column is a region after all", {"columns": "{region}"})
 
 
 def n_regions_for(n_edges: int) -> int:
@@ -143,20 +146,52 @@ def edge_columns(headings: dict[int, str], path: Path, options: Options) -> Edge
         # Most regions begin some edges and end others.
         if n_pairs > n_regions and len(starts & ends) > n_regions / 2:
             incomplete = incomplete or (n_pairs, n_regions)
+    headings = {c: heading for c, heading in headings.items() if not names.is_covariate(heading)}
+    if not options.columns and (edges := _split_by_counting(headings)):
+        return edges
     if options.layout == "vectors":
         return _edges_in_order(headings, path, options)
+    are_numbered = all(
+        re.fullmatch(r"(e|edge|conn\w*|fc)\d+", names.simple(h)) for h in headings.values()
+    )
+    if are_numbered and n_regions_for(len(headings)) and not (options.columns or options.regions):
+        raise Question(
+            f"The columns of {path} may be edges, but their headings name no regions.",
+            [*vector_answers((len(headings),)), AS_REGIONS],
+        )
     if incomplete and not options.regions:
         raise Question(
             f"The headings in {path} name {incomplete[0]} pairs among {incomplete[1]} regions, but "
             "a network needs a column for every pair.",
-            [Answer("each column is a region after all", {"columns": "{region}"})],
+            [AS_REGIONS],
         )
     return {}
 
 
+def _split_by_counting(headings: dict[int, str]) -> Edges:
+    """For regions whose own names hold the separator, as in Amygdala_L_Caudate_L.
+
+    Of n regions, each begins or ends just n − 1 headings, which shows where a heading parts.
+    """
+    if not (n_regions := n_regions_for(len(headings))):
+        return {}
+    splits = {
+        column: [(text[: gap.start()], text[gap.end() :]) for gap in re.finditer("[-_. ]+", text)]
+        for column, text in headings.items()
+    }
+    counts = Counter(half for found in splits.values() for pair in found for half in pair)
+    edges = {}
+    for column, found in splits.items():
+        fitting = [(a, b) for a, b in found if counts[a] == counts[b] == n_regions - 1]
+        if len(fitting) != 1:
+            return {}
+        edges[column] = fitting[0]
+    return edges
+
+
 def _edges_in_order(headings: dict[int, str], path: Path, options: Options) -> Edges:
     """Headings such as edge1 name no regions, so the columns list a triangle."""
-    columns = [column for column, heading in headings.items() if not names.is_covariate(heading)]
+    columns = list(headings)
     if not n_regions_for(len(columns)):
         raise ValueError(
             f"{path} has {len(columns)} columns of numbers, but n regions have n(n − 1)/2 edges. "
