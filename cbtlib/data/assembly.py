@@ -82,7 +82,9 @@ def _kept_people(parts: list[Part], options: Options, record: Record) -> tuple[p
     kept = np.array([subject not in record.left_out for subject in everyone])
     if not kept.any():
         reasons = [f"{subject}: {reason}" for subject, reason in record.left_out.items()]
-        raise ValueError(f"No subject is left ({listed(reasons, 5)}).")
+        raise ValueError(
+            f"No subject is left ({listed(reasons, 5)}). IDs are compared as text, so 007 is not 7."
+        )
     return people[kept], np.array(groups)[kept]
 
 

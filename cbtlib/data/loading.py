@@ -151,7 +151,7 @@ def _load(sources: tuple[Any, ...], given: dict[str, Any], each: bool) -> list[S
 
 def _flattened(sources: tuple[Any, ...]) -> tuple[Any, ...]:
     """A list of names or paths is several sources. A list of data is one, with an entry each."""
-    flat = []
+    flat: list[Any] = []
     for source in sources:
         is_of_paths = isinstance(source, list) and all(
             isinstance(item, str | os.PathLike) for item in source

@@ -1,5 +1,6 @@
 """Lining the parts up: the same subjects and the same regions in every view, matched by name."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,7 @@ def with_subjects(parts: list[Part], options: Options, record: Record) -> list[P
     source = "the other files"
     if options.participants is not None and participants.has_ids(options.participants):
         subjects, source = list(options.participants.index), "the participants"
+    parts = [_by_row_number(part, subjects or []) for part in parts]
     if subjects and any(part.subjects is None for part in parts):
         record.notes.append(f"data without IDs take those of {source}, in row order")
 
@@ -32,6 +34,14 @@ def with_subjects(parts: list[Part], options: Options, record: Record) -> list[P
         ids = [spellings.setdefault(names.subject_key(subject), subject) for subject in ids]
         named.append(replace(part, subjects=ids))
     return named
+
+
+def _by_row_number(part: Part, others: list[str]) -> Part:
+    """A DataFrame's own numbers are IDs after all, if a sorted or filtered one has them too."""
+    if not (part.counts_rows and others):
+        return part
+    numbers = [str(row) for row in range(len(part.values))]
+    return replace(part, subjects=numbers) if set(others) <= set(numbers) else part
 
 
 def with_regions(parts: list[Part], options: Options) -> list[Part]:
@@ -105,7 +115,7 @@ def _joined(parts: list[Part], options: Options) -> pd.DataFrame:
         files = [part.origin for part in parts if twice[0] in part.ids]
         raise ValueError(
             f"These subjects appear more than once in the view {view}: {listed(twice)} (see "
-            f"{listed(files, 4)}). Keep one of each, or add a column headed session."
+            f"{listed(dict.fromkeys(files), 4)}). {_telling_apart(twice[0], parts)}"
         )
     if len({part.holds_networks for part in parts}) > 1:
         raise ValueError(f"The view {view} is given both as regional values and as networks.")
@@ -120,6 +130,21 @@ def _joined(parts: list[Part], options: Options) -> pd.DataFrame:
         first += len(block)
     table = pd.DataFrame(values, subjects, regions)
     return table if parts[0].holds_networks else checks.without_missing(table, view, options)
+
+
+def _telling_apart(subject: str, parts: list[Part]) -> str:
+    """What to do about a repeated ID, by the columns in which its rows differ."""
+    cells: dict[str, set[str]] = defaultdict(set)
+    for part in parts:
+        rows = [row for row, name in enumerate(part.ids) if name == subject]
+        for heading, column in part.covariates.items():
+            cells[heading].update(column[row] for row in rows)
+    if differing := [heading for heading, found in cells.items() if len(found) > 1]:
+        return (
+            f"Their rows differ in {listed(differing, 4)}. If they are visits, head such a column "
+            "session. If they are different people, give each an ID of their own."
+        )
+    return "Keep one of each."
 
 
 def _shared_regions(

@@ -208,6 +208,8 @@ def subject_key(identifier: str) -> str:
     """What two files must share to mean one person: ``sub-01`` is ``01``, but ``1`` is not."""
     if identifier[:4].lower() == "sub-":
         identifier = identifier[4:]
+    if identifier.endswith(".0") and identifier[:-2].isdecimal():  # pandas made it a float.
+        return identifier[:-2]
     return identifier.rstrip("/")
 
 

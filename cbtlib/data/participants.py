@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cbtlib.data import names, scans
+from cbtlib.data import names, scan_ids, scans
 from cbtlib.data.parts import Part, Record
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers import identifiers
@@ -89,9 +89,9 @@ def _matched(
         for subject in subjects:
             if subject not in rows:
                 record.left_out.setdefault(subject, "not among the participants")
-    accounted_for = {scans.person_key(subject) for subject in [*subjects, *record.left_out]}
+    accounted_for = {scan_ids.person_key(subject) for subject in [*subjects, *record.left_out]}
     unused = table.index.delete(list(set(rows.values()))).unique()
-    if without_data := [name for name in unused if scans.person_key(name) not in accounted_for]:
+    if without_data := [name for name in unused if scan_ids.person_key(name) not in accounted_for]:
         how_many = counted(len(without_data), "row")
         record.notes.append(
             f"{how_many} of the participants had no data: {listed(without_data, 5)}"
@@ -126,9 +126,9 @@ def rows_of(
     return table, rows
 
 
-def _scans_in(table: pd.DataFrame, options: Options) -> list[scans.Scan]:
+def _scans_in(table: pd.DataFrame, options: Options) -> list[scan_ids.Scan]:
     columns = {str(heading): list(cells) for heading, cells in table.items()}
-    return scans.scans_of(list(table.index), columns, options, may_ask=False)
+    return scan_ids.scans_of(list(table.index), columns, options, may_ask=False)
 
 
 def _of_kept_sessions(
@@ -149,7 +149,7 @@ def _of_kept_sessions(
         settled = set(own.values())
         kept = own | {row: who for row, who in without_session.items() if who not in settled}
     elif options.wanted_sessions:
-        wanted = [*options.wanted_sessions, scans.UNLABELLED]
+        wanted = [*options.wanted_sessions, scan_ids.UNLABELLED]
         kept = scans.choose(list(table.index), found, wanted, options)
     else:
         return table
@@ -166,10 +166,10 @@ def _rows_by_id(subjects: list[str], ids: list[str], options: Options) -> dict[s
     if unlisted and not options.ids_are_people:
         by_person = defaultdict(list)
         for row, identifier in enumerate(ids):
-            by_person[scans.person_key(identifier)].append(row)
+            by_person[scan_ids.person_key(identifier)].append(row)
         for subject in unlisted:
             stem = re.sub(r"(?<=\d)[-_. ][A-Za-z]\w*$", "", subject)  # P01 in P01_t1
-            rows = by_person.get(scans.person_key(subject)) or by_id.get(names.subject_key(stem))
+            rows = by_person.get(scan_ids.person_key(subject)) or by_id.get(names.subject_key(stem))
             found[subject] = rows or []
     return {subject: rows for subject, rows in found.items() if rows}
 

@@ -22,6 +22,7 @@ class Part:
     connectivity: str = ""  #: how the networks were made, if from time series
     id_heading: str = ""  #: in a table, the column that the IDs came from
     from_edges: bool = False  #: whether regions without an edge may be lacking
+    counts_rows: bool = False  #: whether a table has, in place of IDs, its rows' numbers from 0
     has_groups: bool = False  #: whether an array file lists its subjects' groups
 
     @property

@@ -48,7 +48,8 @@ def with_advice(question: Question, attempt: Attempt) -> ValueError:
         try:
             (meaning, options), study = _follow(answer, attempt, MOST_QUESTIONS)
         except ValueError as failure:
-            failures.append(f"If {answer.meaning}, there is another fault. {failure}")
+            if str(failure)[-30:] != str(question)[-30:]:  # Otherwise it is the same kind again.
+                failures.append(f"If {answer.meaning}, there is another fault. {failure}")
             continue
         lines.append(f"  If {meaning} ({_outcome(study)}):")
         lines.append(f"    {as_flags(options)}")
@@ -79,8 +80,10 @@ def _outcome(study: Study) -> str:
     if len(set(study.groups)) > 1:
         counts[0] += f" in {len(set(study.groups))} groups"
     counts += [counted(len(study.regions), "region"), counted(len(study.views), "view")]
-    if unused := len(study.left_out) + len(study.set_aside):
-        counts.append(f"{unused:,} left out")
+    if study.left_out:
+        counts.append(f"{len(study.left_out):,} left out")
+    if study.set_aside:
+        counts.append(counted(len(study.set_aside), "unused row or file", "unused rows or files"))
     return ", ".join(counts)
 
 

@@ -1,191 +1,34 @@
-"""Repeated scans: whose each one is, and which one stands for the person.
-
-Two rows are known to be one person if they have the same BIDS label, or the same ID beside a
-column of sessions. IDs that form a grid of stems and endings may be too, so there we ask.
-"""
+"""Keeping one scan of each person: that of the stated session, or else asking which."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 from cbtlib.data import names
 from cbtlib.data.parts import Part, Record
 from cbtlib.data.questions import Answer, Question
+from cbtlib.data.scan_ids import UNLABELLED, Scan, scans_of
 from cbtlib.data.study import listed
 from cbtlib.options import Options
 
-Pair = tuple[str, str]  #: an ID's stem and ending, or its person and session
-
-#: The session of a scan that names none, beside others that do.
-UNLABELLED = "unlabelled"
 OTHER_SCAN = "not the chosen scan of its person"
-#: An ID that ends in a BIDS session or run, in OASIS's count of days, or in a date.
-LABELLED = re.compile(
-    r"(.+?)[-_./ ]((?:ses|run)-.+|MR_d\d{4})|(.*?\d.*?)[-_./ ]((?:19|20)\d\d-?[01]\d-?[0-3]\d)"
-)
-#: Where an ID may part into a stem and an ending: after its first number, or its last separator.
-WHOLE_WORD_FORMS = (r"(.*?\d)[-_. ]+\(?(.+?)\)?", r"(.+)[-_. ](.+)")
-FORMS = (*WHOLE_WORD_FORMS, r"(.*\d)([A-Za-z]+\d{0,2})")
 #: Labels that say that a scan came first, whatever their place in the alphabet.
 EARLY = re.compile(rf"(?i)pre|before|base|^(bl|sc|test|{UNLABELLED})$")
-VISIT = re.compile(r"(?i)(t|tp|v|ses|session|visit|time|scan|wave)\d+|pre|before|base(line)?|bl")
-
-
-class Scan(NamedTuple):
-    """One row's person and session."""
-
-    person: str
-    session: str
-    is_known: bool = True  #: False if only a grid of IDs suggests that the row is this person's
-
-
-def split_scan(identifier: str) -> Pair:
-    """The person and the session that an ID is known to name. ``A_t1.long.A`` is A at t1.
-
-    Examples
-    --------
-    >>> from cbtlib.data.scans import split_scan
-    >>> split_scan("sub-01_acq-mprage"), split_scan("NYU_0050952")
-    (('sub-01', 'acq-mprage'), ('NYU_0050952', ''))
-    """
-    scan, _, base = identifier.rstrip("/").partition(".long.")
-    if found := names.BIDS_SUBJECT.search(scan):
-        person, session = scan[: found.end()], scan[found.end() :].strip("-_./ ")
-        if session or not base:
-            return person, session
-    if found := LABELLED.fullmatch(scan):
-        return found[1] or found[3], found[2] or found[4]
-    if base:
-        return base, scan.removeprefix(base).strip("-_.")
-    return identifier, ""
-
-
-def person_key(identifier: str) -> str:
-    """What all scans of one person are known to share."""
-    return names.subject_key(split_scan(identifier)[0])
-
-
-def as_grid(ids: Sequence[str], forms: Sequence[str] = FORMS) -> list[Pair] | None:
-    """The IDs' stems and endings, if both recur, as in P01_on, P01_off, P02_on; else None."""
-    for form in forms:
-        pairs = _split_by(form, ids)
-        stems = Counter(stem for stem, _ in pairs)
-        endings = Counter(ending for _, ending in pairs)
-        in_grid = [pair for pair in pairs if stems[pair[0]] > 1 and endings[pair[1]] > 1]
-        # Among many endings, a few such IDs are chance.
-        if in_grid and (len(endings) < 10 or len(in_grid) > len(pairs) / 2):
-            return pairs
-        # Where most IDs have no ending, even one stem that recurs stands out.
-        repeated = [ending for stem, ending in pairs if stems[stem] > 1]
-        are_serial_numbers = all(re.fullmatch(r"\d{3,}", ending) for ending in repeated)
-        if form == forms[0] and endings[""] > len(pairs) / 2 and not are_serial_numbers:
-            return pairs
-    return None
-
-
-def _split_by(form: str, ids: Sequence[str]) -> list[Pair]:
-    matches = map(re.compile(form).fullmatch, ids)
-    return [(m[1], m[2]) if m else (whole, "") for m, whole in zip(matches, ids, strict=True)]
-
-
-def _numbered_within_sites(pairs: list[Pair]) -> bool:
-    """Whether the IDs are like NYU_01, site2_1 or 12_004: a few sites, each counting its people."""
-    stems, endings = ({pair[side] for pair in pairs} for side in (0, 1))
-    are_counts = all(re.fullmatch(r"(?!(19|20)\d\d$)\d+", ending) for ending in endings)
-    if not are_counts or len(endings) <= len(stems) or any(map(VISIT.fullmatch, stems)):
-        return False
-    are_words = all(re.fullmatch(r"(?i)\D+|(site|cent(re|er)|group)\d+", stem) for stem in stems)
-    return are_words or min(map(len, endings)) > 2
-
-
-@lru_cache(2)  # Each view of a study has the same IDs.
-def _scans_in_ids(ids: tuple[str, ...], wanted: tuple[str, ...], may_ask: bool) -> list[Scan]:
-    """Each ID's person and session: as far as is known, and then by any grid of the people."""
-    # A longitudinal run also tells whose scan it started from, whatever that scan is called.
-    origins = {i.partition(".long.")[0]: split_scan(i) for i in ids if ".long." in i}
-    known = [origins.get(identifier) or split_scan(identifier) for identifier in ids]
-    people = list(dict.fromkeys(person for person, _ in known if "sub-" not in person))
-    has_labels = any(session for _, session in known)
-    pairs = None if has_labels else _split_as_wanted(people, wanted)
-    if pairs is None and (may_ask or "first" in wanted):
-        pairs = _doubtful_grid(people)
-    further = dict(zip(people, pairs, strict=True)) if pairs else {}
-    scans = []
-    for person, session in known:
-        stem, ending = further.get(person, (person, ""))
-        scans.append(Scan(stem, _joined(ending, session), is_known=not ending))
-    return scans
-
-
-def _joined(*labels: str) -> str:
-    return "_".join(dict.fromkeys(label for label in labels if label))
-
-
-def _split_as_wanted(ids: list[str], wanted: tuple[str, ...]) -> list[Pair] | None:
-    """The split of the IDs that finds a session which the user has named, before or after."""
-    labels = {label.lower() for label in wanted}
-    if not labels - {"first", UNLABELLED}:
-        return None
-    grid = as_grid(ids)
-    for pairs in [grid] if grid else [_split_by(form, ids) for form in FORMS]:
-        if any(ending.lower() in labels for _, ending in pairs):
-            return pairs
-        if any(stem.lower() in labels and ending for stem, ending in pairs):
-            return _swapped(pairs)
-    return None
-
-
-def _doubtful_grid(ids: list[str]) -> list[Pair] | None:
-    pairs = as_grid(ids)
-    if pairs is None or _numbered_within_sites(pairs):
-        return None
-    stems = {stem for stem, _ in pairs}
-    ends_in_the_person = all(names.ID_WORD.fullmatch(ending.lower()) for _, ending in pairs)
-    starts_with_a_person = any(names.ID_WORD.fullmatch(stem.lower()) for stem in stems)
-    if any(map(VISIT.fullmatch, stems)) or (ends_in_the_person and not starts_with_a_person):
-        return _swapped(pairs)
-    return pairs
-
-
-def _swapped(pairs: list[Pair]) -> list[Pair]:
-    """For IDs that begin with their session, such as t1_P01."""
-    return [(ending, stem) if ending else (stem, "") for stem, ending in pairs]
-
-
-def scans_of(
-    ids: list[str], columns: dict[str, list[str]], options: Options, may_ask: bool = True
-) -> list[Scan]:
-    """Each row's person and session, from its ID and from any of the `columns` that holds sessions.
-
-    Without `may_ask`, a grid of IDs is split only if the user names one of its sessions.
-    """
-    cells = _column_of_sessions(columns, options.wanted_sessions) or [""] * len(ids)
-    if options.ids_are_people:
-        return list(map(Scan, ids, cells))
-    if len(set(ids)) < len(ids) and len(set(cells)) > 1:  # The column tells the scans apart.
-        in_ids = [Scan(*split_scan(identifier)) for identifier in ids]
-    else:
-        unfound = () if any(cells) else tuple(options.wanted_sessions)
-        in_ids = _scans_in_ids(tuple(ids), unfound, may_ask)
-    return [
-        scan._replace(session=_joined(scan.session, cell)) if cell else scan
-        for scan, cell in zip(in_ids, cells, strict=True)
-    ]
-
-
-def _column_of_sessions(columns: dict[str, list[str]], wanted: list[str]) -> list[str]:
-    """Of several such columns, as ADNI has, the first that holds a wanted session."""
-    found = [cells for name, cells in columns.items() if names.standard_name(name) == "session"]
-    holding = [cells for cells in found if set(wanted).intersection(cells)]
-    return next(iter(holding + found), [])
+#: Units in which labels such as 6mo and 1yr count time.
+DAYS = {"d|days?": 1, "w|wks?|weeks?": 7, "m|mos?|months?": 30.4, "y|yrs?|years?": 365}
 
 
 def choose(
-    ids: list[str], scans: list[Scan], wanted: list[str], options: Options
+    ids: list[str],
+    scans: list[Scan],
+    wanted: list[str],
+    options: Options,
+    shared: dict[str, set[str]] | None = None,
 ) -> dict[int, str]:
-    """The rows to keep, one for each person who has a wanted session, with their new IDs."""
+    """The rows to keep, one for each person who has a wanted session, with their new IDs.
+
+    A session that is `shared` by all of a person's views is preferred to one that is not.
+    """
     if not any(scan.session for scan in scans):
         return dict(enumerate(ids))
     by_person: dict[str, dict[int, str]] = defaultdict(dict)
@@ -193,8 +36,12 @@ def choose(
         by_person[names.subject_key(person)][row] = session or UNLABELLED
 
     kept = {}
-    for sessions in by_person.values():
-        rows = _wanted_rows(sessions, wanted) if wanted else list(sessions)
+    for person, sessions in by_person.items():
+        rows = list(sessions)
+        if wanted:
+            in_all = (shared or {}).get(person, set())
+            preferred = {row: label for row, label in sessions.items() if label in in_all}
+            rows = _wanted_rows(preferred or sessions, wanted) or _wanted_rows(sessions, wanted)
         if len({sessions[row] for row in rows}) > 1:
             raise _which_session(rows, ids, scans, len(by_person), options)
         longitudinal = [row for row in rows if ".long." in ids[row]]
@@ -223,10 +70,14 @@ def same_session(first: str, second: str) -> bool:
     return _words(first) <= _words(second) or _words(second) <= _words(first)
 
 
-def _in_order(label: str) -> tuple[bool, str]:
-    """So that labels sort by their numbers, after any that says that it came first."""
+def _in_order(label: str) -> tuple[bool, float, str]:
+    """So that labels sort by their time or numbers, after any that says that it came first."""
     padded = re.sub(r"\d+", lambda number: number[0].zfill(9), label)
-    return not EARLY.search(label), padded
+    number = re.search(r"\d+", label)
+    words = re.findall("[a-z]+", label.lower())
+    units = [days for unit, days in DAYS.items() if any(re.fullmatch(unit, word) for word in words)]
+    days = int(number[0]) * units[0] if number and units else 0
+    return not EARLY.search(label), days, padded
 
 
 @lru_cache(1024)
@@ -277,16 +128,16 @@ def one_scan_each(parts: list[Part], options: Options, record: Record) -> list[P
     by_view = defaultdict(list)
     for part in parts:
         by_view[part.view, part.hemisphere].append(part)
-    chosen, has_sessions = [], False
-    for alike in by_view.values():
-        ids = [subject for part in alike for subject in part.ids]
-        scans = scans_of(ids, _session_columns(alike), options)
-        has_sessions |= any(scan.session for scan in scans)
-        kept = choose(ids, scans, options.wanted_sessions, options)
-        _record_the_others(ids, scans, kept, options, record)
-        for row in kept:
-            if scans[row].session:
-                record.sessions[names.subject_key(scans[row].person)] = scans[row].session
+    ids = {view: [i for part in alike for i in part.ids] for view, alike in by_view.items()}
+    scans = {view: scans_of(ids[view], _session_columns(by_view[view]), options) for view in ids}
+    has_sessions = any(scan.session for found in scans.values() for scan in found)
+    shared = _shared_sessions(list(scans.values())) if has_sessions else {}
+
+    chosen = []
+    for view, alike in by_view.items():
+        kept = choose(ids[view], scans[view], options.wanted_sessions, options, shared)
+        _record_the_others(ids[view], scans[view], kept, options, record)
+        _record_sessions([scans[view][row] for row in kept], record)
         chosen += _with_rows(alike, kept)
 
     about_people = [] if options.participants is None else list(options.participants)
@@ -294,9 +145,32 @@ def one_scan_each(parts: list[Part], options: Options, record: Record) -> list[P
     if options.wanted_sessions and not has_sessions:
         raise ValueError(
             "The data name no sessions, in their IDs or in a column. If the files' names do, "
-            "paths= (--paths) says where, with the field {session}."
+            "paths= (--paths) says where, with the field {session}. Head a column of them session."
         )
     return chosen
+
+
+def _shared_sessions(views: list[list[Scan]]) -> dict[str, set[str]]:
+    """For each person, the sessions that every view of theirs has."""
+    shared: dict[str, set[str]] = {}
+    for scans in views:
+        held = defaultdict(set)
+        for person, session, _ in scans:
+            held[names.subject_key(person)].add(session or UNLABELLED)
+        for person, sessions in held.items():
+            shared[person] = shared.get(person, sessions) & sessions
+    return shared
+
+
+def _record_sessions(kept: list[Scan], record: Record) -> None:
+    """Note each person's session, and whether another view of theirs came from another."""
+    for person, session, _ in kept:
+        earlier = record.sessions.get(names.subject_key(person), "")
+        visits = [re.sub(r"_?run-[^_]+", "", label) for label in (session, earlier)]
+        if all(visits) and not same_session(*visits):
+            record.choices.append("some subjects' views come from different sessions")
+        if session:
+            record.sessions[names.subject_key(person)] = session
 
 
 def _session_columns(parts: list[Part]) -> dict[str, list[str]]:

@@ -208,7 +208,7 @@ def test_lists_and_dictionaries_of_people():
 
 
 def test_edge_headings_whose_regions_hold_the_separator(write, answers):
-    regions = ["Amygdala_L", "Amygdala_R", "Frontal_Sup_L", "Frontal_Sup_Orb_L", "Vermis", "Pons"]
+    regions = ["Amygdala_L", "Frontal_L", "Frontal_Orb_L", "Insula_L", "Pons_L", "V1_L"]
     pairs = np.triu_indices(6, 1)
     headings = [f"{regions[i]}_{regions[j]}" for i, j in zip(*pairs, strict=True)]
     frame = pd.DataFrame(CORRELATIONS[:, *pairs], list("abcd"), headings).rename_axis("id")
@@ -235,3 +235,38 @@ def test_enigmas_subcortical_sheet(write):
     headings = [side + name for name in ("LatVent", "thal", "hippo") for side in "LR"]
     study = load(write("t.csv", table(headings, "SubjID").assign(ICV=1.5e6)))
     assert (study.regions, study.hemisphere) == (("LatVent", "thal", "hippo"), "lh")
+
+
+def test_data_frames_are_aligned_by_their_row_numbers(thickness):
+    frame = thickness.reset_index(drop=True)
+    both = load({"thickness": frame, "area": (frame * 900)[::-1]}).regional_values
+    np.testing.assert_allclose(both[..., 1], 900 * both[..., 0])
+    people = pd.DataFrame({"dx": list("baba")}).sort_values("dx")
+    assert list(load(frame, participants=people, group_by="dx").groups) == list("baba")
+
+
+@pytest.mark.parametrize("variable", ["subj_id", "who"])
+def test_an_array_file_names_its_subjects_under_any_variable(tmp_path, variable):
+    np.savez(path := tmp_path / "x.npz", data=np.abs(NETWORKS), **{variable: list("dcba")})
+    people = pd.DataFrame({"id": list("abcd"), "dx": list("wxyz")})
+    assert list(load(path, participants=people, group_by="dx").groups) == list("zyxw")
+
+
+def test_times_and_confounds_are_no_regions(write):
+    frame = pd.DataFrame(SERIES[0], columns=NAMES).assign(
+        TR=range(40), global_signal=SERIES[1, :, 0]
+    )
+    assert list(load(write("timeseries.csv", frame, index=False)).regions) == NAMES
+
+
+def test_networkxs_default_edge_list(write):
+    path = write("a.edgelist", "0 1 {'weight': 0.5}\n1 2 {'weight': 2}\n")
+    assert load(path).networks[0, 1, :, 0].tolist() == [0.5, 0, 2]
+
+
+def test_a_row_of_descriptions_and_an_unnamed_row_of_means(thickness, write):
+    header, body = thickness.to_csv(lineterminator="\n").split("\n", 1)
+    described = ",".join(f"The {name} in mm" for name in ["ID", *DESIKAN])
+    means = ",".join(["", *thickness.mean().astype(str)])
+    study = load(write("t.csv", f"{header}\n{described}\n{body}{means}\n"))
+    assert list(study.subjects) == list(thickness.index)

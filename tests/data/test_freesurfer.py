@@ -168,3 +168,9 @@ def test_gaps_in_a_colour_table_and_stray_vertices_shift_nothing(tmp_path, write
     study = load(tmp_path, measures="thickness")
     assert study.regions == ("bankssts", "cuneus", "insula")
     np.testing.assert_array_equal(study.networks[0, 0, :, 0], [0, 1, 0.5])
+
+
+def test_subjects_one_folder_further_down_are_asked_about(subjects, tmp_path, answers):
+    as_groups = answers(tmp_path)[-1]
+    assert as_groups == {"paths": "{group}/{subject}"}
+    assert len(load(tmp_path, **as_groups).subjects) == 4

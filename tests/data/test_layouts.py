@@ -73,7 +73,7 @@ def test_subjects_and_views_are_found_in_paths(folder, pattern, words, first):
         ("{v}_0{s}.csv", ("east", "west")),
         ("0{s}_{v}.csv", ("nonsmoker", "smoker")),
         ("{v}/0{s}.csv", ("AD", "MD")),
-        ("sub-0{s}_{v}.csv", ("nback", "rest")),
+        ("P0{s}_{v}.csv", ("nback", "rest")),
         ("P0{s}/dwi/P0{s}_{v}.csv", ("alff", "reho")),
     ],
 )
@@ -336,6 +336,21 @@ def test_ids_may_look_like_measures(write, tmp_path, answers, ids):
     for s, name in enumerate(ids.split()):
         np.savetxt(write(f"{name}.csv", ""), X[s, ..., 0], delimiter=",")
     assert load(tmp_path, **answers(tmp_path)[-1]).networks.shape == (len(ids.split()), 5, 5, 1)
+
+
+def test_a_persons_views_come_from_one_session(write):
+    visits = table(DESIKAN, 4).set_axis(list("aabb")).assign(visit=["6mo", "1yr"] * 2)
+    paths = write("thickness.csv", visits[1:]), write("area.csv", visits)
+    study = load(*paths, session="first")
+    np.testing.assert_array_equal(study.regional_values[..., 1], visits[DESIKAN][1:3])
+    paths = write("thickness.csv", visits[::2]), write("area.csv", visits[1::2])
+    assert "different sessions" in load(*paths).summary()
+
+
+def test_ids_that_repeat_across_sites_are_explained(write):
+    frame = table(DESIKAN, 4).set_axis(list("abab")).assign(site=list("xxyy"))
+    with pytest.raises(ValueError, match="rows differ in site"):
+        load(write("t.csv", frame))
 
 
 def test_people_numbered_like_sessions_come_first_in_the_advice(write, answers):

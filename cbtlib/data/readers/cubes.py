@@ -1,11 +1,13 @@
 """Networks in arrays: a whole cohort in one, or one subject's views."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cbtlib.arrays import Array
+from cbtlib.data import names
 from cbtlib.data.parts import Part
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.series import from_series, holds_series
@@ -23,6 +25,9 @@ def read_array(variables: Variables, path: Path, options: Options, one_person: b
         seeds = variables["names"]
         variables = {"Z": variables["Z"][:, : seeds.size], "regions": seeds}
     array = variables[_choose(variables, path, options)]
+    id_variable = _variable_of_ids(variables, array, options)
+    if id_variable:
+        variables = variables | {"subjects": variables[id_variable]}
     n_listed = variables["subjects"].size if "subjects" in variables else None
 
     if options.layout == "vectors" or "e" in (options.axes or ""):
@@ -36,6 +41,7 @@ def read_array(variables: Variables, path: Path, options: Options, one_person: b
 
     n_subjects, n_regions, _, n_views = networks.shape
     part.subjects = _labels(variables, "subjects", n_subjects, path)
+    part.id_heading = id_variable
     part.regions = _labels(variables, "regions", n_regions, path)
     for column in ("group", "age"):
         if cells := _labels(variables, f"{column}s", n_subjects, path):
@@ -64,6 +70,30 @@ def _choose(variables: Variables, path: Path, options: Options) -> str:
         "regions, regions, views).",
         answers,
     )
+
+
+def _variable_of_ids(variables: Variables, array: Array, options: Options) -> str:
+    """The variable that names the subjects: by a usual name, or by holding the participants."""
+    if "subjects" in variables and options.id_column not in variables:
+        return "subjects"
+    people = [] if options.participants is None else options.participants.index
+    listed_ids = {names.subject_key(str(subject)) for subject in people}
+    found = []
+    for name, cells in variables.items():
+        is_list = cells.size == max(cells.shape, default=0) > 1 and cells.size in array.shape
+        if not is_list or len(set(cells.flat)) < cells.size:
+            continue
+        if name == options.id_column:
+            return name
+        is_usual = re.fullmatch(
+            r"((sub|subj|subject|participant|patient)s?)?ids?", names.simple(name)
+        )
+        are_text = cells.dtype.kind == "U"
+        if is_usual or (
+            are_text and {names.subject_key(cell) for cell in cells.flat} <= listed_ids
+        ):
+            found.append(name)
+    return found[0] if found else ""
 
 
 def _may_hold_networks(array: Array, options: Options) -> bool:

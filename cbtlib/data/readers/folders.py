@@ -75,6 +75,14 @@ def _chosen(files: list[Path], folder: Path, options: Options, record: Record) -
     """A folder's files that match the user's pattern, or a known format's, or else may be data."""
     usual = [path for path in files if _may_hold_data(path)]
     if not options.paths:
+        if not usual and _subjects_in(folder, depth=1):
+            raise Question(
+                f"{folder} has FreeSurfer's output one folder further down than usual.",
+                [
+                    Answer("the inner folders are sessions", {"paths": "{subject}/{session}"}),
+                    Answer("the outer folders are groups", {"paths": "{group}/{subject}"}),
+                ],
+            )
         if not usual:
             raise Question(
                 f"{folder} holds neither FreeSurfer subjects (SUBJECT/stats/lh.aparc.stats) nor "

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from itertools import combinations_with_replacement
 from pathlib import Path
 
-from cbtlib.data import names, scans
+from cbtlib.data import names, scan_ids
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.path_words import (
     ENTITY,
@@ -179,7 +179,7 @@ def _place_of_ids(texts: list[list[str]]) -> int:
 def _without_endings(ids: list[str]) -> dict[str, str]:
     """If the IDs form a grid, as P01_on and P01_off do, the part of each that names the person."""
     distinct = list(dict.fromkeys(ids))
-    pairs = scans.as_grid(distinct, scans.WHOLE_WORD_FORMS)
+    pairs = scan_ids.as_grid(distinct, scan_ids.WHOLE_WORD_FORMS)
     if pairs is None:
         # Where the other files' IDs are 01 and 02, AD_01 is 01 beside an unknown word.
         plain = set(distinct)
@@ -228,8 +228,9 @@ def _ask_about_twins(told: dict[Path, Fields], named: Names, views: set[str]) ->
     # A measure that every file has, such as the folder dwi, stays in the pattern as it is.
     twins = [recast(name, set(words(name, "view")) - views, "same") for name in twins]
     fullest = max(twins, key=len)
-    are_entities = all(re.match(ENTITY, word) for word in differing)
-    meanings = {f: text for f, text in MEANINGS.items() if f != "group" or not are_entities}
+    # BIDS's entities and CONN's conditions describe a scan, and never make another person.
+    are_entities = all(re.match(rf"{ENTITY}|Condition\d", word) for word in differing)
+    meanings = _meanings(fullest, may_be_groups=not are_entities)
     answers = []
     are_atlases = any(word.startswith(("seg-", "atlas-", "space-")) for word in differing)
     if all(words(name, "open") for name in twins) and not are_atlases:
@@ -250,13 +251,21 @@ def _ask_about_twins(told: dict[Path, Fields], named: Names, views: set[str]) ->
     )
 
 
+def _meanings(name: Name, may_be_groups: bool = True) -> dict[str, str]:
+    """What the open words may be. Those after a BIDS subject cannot make it another person."""
+    first = words(name, "subject", "open")[0]
+    if may_be_groups and not first.startswith("sub-"):
+        return MEANINGS
+    return {field: meaning for field, meaning in MEANINGS.items() if field != "group"}
+
+
 def _ask_about_unknown_views(told: dict[Path, Fields], named: Names, views: set[str]) -> None:
     """Ask if some files name a known measure, and others have an unknown word in its place."""
     unknown = [named[path] for path, fields in told.items() if not fields["view"]]
     if not views or not unknown:
         return
     name = recast(unknown[0], words(unknown[0], "view"), "same")
-    meanings = MEANINGS if words(name, "open") else {}
+    meanings = _meanings(name) if words(name, "open") else {}
     answers = [Answer(meanings[field], {"paths": pattern_of(name, field)}) for field in meanings]
     whole = {"paths": pattern_of(name, "subject"), "session": "none"}
     raise Question(

@@ -1,6 +1,7 @@
 """Regional time series, which become networks as they are read."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,18 @@ from cbtlib.data import names
 from cbtlib.data.parts import Part
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers.cells import Grid, all_text, ascend, is_value, to_numbers, transposed
-from cbtlib.data.study import require_room
+from cbtlib.data.study import listed, require_room
 from cbtlib.data.timeseries import functional_network
 from cbtlib.options import Options
 
 #: What the usual programs put in the name of a file of time series.
 SERIES = re.compile(r"(?i)time[-_]?(series|course)|(?<![a-z])(ts|roisignals)(?![a-z])|\.1d$")
 TIME_HEADING = "|t|tr|time.*|index|frame|volume"
+#: fMRIPrep's names for the signals that are regressed out.
+CONFOUNDS = (
+    r"(globalsignal|csf|whitematter|(trans|rot)[xyz]|(std)?dvars|framewisedisplacement|rmsd)"
+    r"(derivative1)?(power2)?|([atcw]compcor|cosine|motionoutlier)\d+"
+)
 
 
 def holds_series(path: Path, options: Options, square: bool) -> bool:
@@ -39,14 +45,22 @@ def read_text_series(grid: Grid, path: Path, options: Options) -> Part:
     if re.fullmatch(TIME_HEADING, names.simple(grid[0][0])):
         grid = [row[1:] for row in grid]
 
-    regions = None
+    regions, notes = None, []
     if ascend(grid[0]):
         grid, axes = grid[1:], "tr"
     elif all_text(grid[0]):
-        regions = [heading.lstrip("#") for heading in grid[0]]
-        grid, axes = grid[1:], "tr"
+        others = [heading for heading in grid[0] if _is_no_region(heading, options)]
+        notes = [f"not regions: {listed(others)}"] if others else []
+        columns = [column for column, heading in enumerate(grid[0]) if heading not in others]
+        header, *grid = ([row[column] for column in columns] for row in grid)
+        regions, axes = [heading.lstrip("#") for heading in header], "tr"
     signals, _ = to_numbers(grid, path, options)
-    return from_series(signals, axes, regions, path, options)
+    return replace(from_series(signals, axes, regions, path, options), notes=notes)
+
+
+def _is_no_region(heading: str, options: Options) -> bool:
+    is_known = re.fullmatch(f"{TIME_HEADING}|{CONFOUNDS}", names.simple(heading))
+    return bool(is_known and names.simple(heading)) and heading not in (options.regions or [])
 
 
 def from_series(

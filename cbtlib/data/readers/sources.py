@@ -109,6 +109,8 @@ def _read_file(path: Path, options: Options, one_person: bool) -> Read:
     text = "" if name.endswith(".annot") else read_text(path)
     if name.endswith(".annot") or "# ColHeaders" in text:
         raise ValueError(f"{path} is one subject's file: give the folder that holds the subjects.")
+    if "{'weight'" in text:  # as networkx writes an edge's weight by default
+        text = re.sub(r"\{'weight': ([^,}]+)\}", r"\1", text)
     may_be_matrix = options.layout in (None, "matrix") and not name.endswith(edges.ENDINGS)
     if may_be_matrix and not options.decimal and (bare := squares.read_bare_matrix(text, path)):
         return {path: [bare]}

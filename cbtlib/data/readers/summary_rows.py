@@ -1,4 +1,4 @@
-"""Rows that sum up the subjects. A row is one only if its name and its values both say so."""
+"""Rows that sum up the subjects. A row is one only if its values and any name both say so."""
 
 import re
 import warnings
@@ -53,7 +53,7 @@ HARDLY_A_PERSON = re.compile(r"(?i)\b(mean|average|median|total|sum|std|deviatio
 
 def summaries_among(ids: list[str], values: Array, covariates: list[list[str]]) -> list[int]:
     """The rows of `values`, (rows, regions), that are a statistic of the others or of a group."""
-    named = [row for row, name in enumerate(ids) if _names_a_statistic(name)]
+    named = [row for row, name in enumerate(ids) if not name or _names_a_statistic(name)]
     if not named or len(named) > 50:
         return []
     found: list[int] = []
@@ -107,7 +107,7 @@ def _sums_up(name: str, row: Array, others: Array) -> bool:
         # The row may have been rounded, and so may the values that it was made from.
         tolerance = _rounding(row) + 1e-3 * np.nanmedian(np.abs(others), axis=0)
         for words, statistic in STATISTICS.items():
-            if not any(re.fullmatch(words, word) for word in names.words_in(name)):
+            if name and not any(re.fullmatch(words, word) for word in names.words_in(name)):
                 continue
             for expected in statistic(others):
                 if np.mean(np.abs(row - expected) <= tolerance) > 0.8:

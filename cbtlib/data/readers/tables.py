@@ -12,7 +12,7 @@ from cbtlib.data import names
 from cbtlib.data.parts import Part
 from cbtlib.data.questions import Answer, Question
 from cbtlib.data.readers import headings, identifiers, orientation, summary_rows, vectors
-from cbtlib.data.readers.cells import Grid, ascend, is_number, to_numbers, whole_numbers
+from cbtlib.data.readers.cells import Grid, all_text, ascend, is_number, to_numbers, whole_numbers
 from cbtlib.data.readers.headings import Labels, NoRegions
 from cbtlib.data.study import listed, repeats
 from cbtlib.options import Options
@@ -29,6 +29,8 @@ def read_table(grid: Grid, path: Path, options: Options, one_person: bool = Fals
         grid, measures = wide or (orientation.upright(grid, options), {})
     header = grid[0]
     rows = [row for row in grid[1:] if not _is_remark(row)]
+    if len(rows) > 1 and _describes_the_columns(rows[0]):
+        rows = rows[1:]
     grid = [header, *rows]
 
     keys = identifiers.candidates(header, rows, options)
@@ -56,7 +58,7 @@ def read_table(grid: Grid, path: Path, options: Options, one_person: bool = Fals
     if "" in parts[0].ids:
         raise ValueError(f"{path}: row {ids.index('') + 1} below the header has no ID.")
     if identifiers.only_counts_rows(header[key], parts[0].ids):
-        parts = [replace(part, subjects=None) for part in parts]
+        parts = [replace(part, subjects=None, counts_rows=True) for part in parts]
     return parts
 
 
@@ -65,6 +67,13 @@ def _is_remark(row: list[str]) -> bool:
     if not any(row[1:]):
         return not re.fullmatch(r"\w\S*", row[0])
     return not row[0] and not any(map(is_number, row))
+
+
+def _describes_the_columns(row: list[str]) -> bool:
+    """A row of sentences under the header, as the NIMH Data Archive writes."""
+    return (
+        all_text(row) and len(set(row)) > len(row) / 2 and sum(" " in c for c in row) > len(row) / 2
+    )
 
 
 def _name_in_first_cell(row: list[str]) -> str:
@@ -101,8 +110,11 @@ def _the_key(keys: list[int], grid: Grid, path: Path, options: Options) -> int:
         answers = (
             [] if options.layout else [Answer("the rows are times", {"layout": "time-series"})]
         )
-        if whole_numbers([row[0] for row in rows]):
-            answers.insert(0, Answer(f"{header[0]} is the ID", {"id_column": header[0]}))
+        for column in (-1, 0):
+            numbers = whole_numbers([row[column] for row in rows])
+            if len(set(numbers)) == len(rows):
+                heading = header[column]
+                answers.insert(0, Answer(f"{heading} is the ID", {"id_column": heading}))
         raise Question(
             f"{path} has no column of subject IDs under a usual heading, such as participant_id.",
             answers,
@@ -179,7 +191,10 @@ def _without_summaries(parts: list[Part], ids: list[str]) -> list[Part]:
     summaries = summary_rows.summaries_among(ids, values, list(parts[0].covariates.values()))
     kept = {row: name for row, name in enumerate(ids) if row not in summaries}
     twice = repeats(ids[row] for row in summaries)
-    labels = [f"{ids[row]} (row {row + 1})" if ids[row] in twice else ids[row] for row in summaries]
+    labels = [
+        ids[row] if ids[row] not in ("", *twice) else f"{ids[row]} (row {row + 1})".strip()
+        for row in summaries
+    ]
     set_aside = dict.fromkeys(labels, "it sums up other rows")
     notes = []
     if odd := [name for name in kept.values() if summary_rows.HARDLY_A_PERSON.search(name)]:

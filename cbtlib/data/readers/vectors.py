@@ -180,13 +180,14 @@ def _split_by_counting(headings: dict[int, str]) -> Edges:
         for column, text in headings.items()
     }
     counts = Counter(half for found in splits.values() for pair in found for half in pair)
-    edges = {}
-    for column, found in splits.items():
-        fitting = [(a, b) for a, b in found if counts[a] == counts[b] == n_regions - 1]
-        if len(fitting) != 1:
-            return {}
-        edges[column] = fitting[0]
-    return edges
+    fitting = {
+        column: [(a, b) for a, b in found if counts[a] == counts[b] == n_regions - 1]
+        for column, found in splits.items()
+    }
+    # A heading that fits in two ways is settled by the names in those that fit in one.
+    regions = {name for found in fitting.values() if len(found) == 1 for name in found[0]}
+    edges = {c: pair for c, found in fitting.items() for pair in found if regions.issuperset(pair)}
+    return edges if len(edges) == len(headings) and len(regions) == n_regions else {}
 
 
 def _edges_in_order(headings: dict[int, str], path: Path, options: Options) -> Edges:
