@@ -250,9 +250,9 @@ sources = {
     "four of noise": noise[..., :4],
     "ten of noise": noise,
 }
-found = {
-    source: upper(similarity_networks(attributes)).ravel() for source, attributes in sources.items()
-}
+found = {}
+for source, attributes in sources.items():
+    found[source] = upper(similarity_networks(attributes)).ravel()
 
 figure, ax = plots.panels(height=3.2, width=5.5)
 lines = {"element": "step", "fill": False, "stat": "density"}
