@@ -170,7 +170,7 @@ except ValueError as error:
 #
 # One study proves little. We make hundreds of sham studies from ABIDE's controls, and as many from the
 # twins and siblings of QTIM {cite:p}`strike2019`, where each family is put in a group by a fair lot.
-# The thickness view of each is given to the test of templates above and to the four tests of the
+# Each is given to the test of templates above and to the four tests of the
 # [next chapter](group_tests.ipynb). A sound test reports something in 5% of them.
 
 
@@ -191,11 +191,7 @@ def findings(study, seed):
 
 
 n_studies, n_subjects = 300, 150
-one_view = cbtlib.load("abide", sites="all", measures=["thickness"])
-sources = {
-    "ABIDE, by site": one_view[one_view.groups == "control"],
-    "QTIM, by family": cbtlib.load("qtim", measures=["thickness"]),
-}
+sources = {"ABIDE, by site": controls, "QTIM, by family": cbtlib.load("qtim")}
 rows = []
 for name, study in sources.items():
     for seed in range(n_studies):
@@ -245,13 +241,14 @@ page.figure(
 )
 respecting, ignoring = rates[rates.how == "Respecting"], rates[rates.how == "Ignoring"]
 by_site, by_family = (rows.rate for _, rows in ignoring.groupby("cohort"))
-assert by_site.between(40, 56).all() and by_family.between(9, 16).all()
-assert respecting.rate.between(3, 8.5).all() and abs(respecting.rate.mean() - 5) < 0.6
+assert by_site.between(27, 45).all() and by_family.between(10, 16.5).all()
+assert respecting.rate.between(2.4, 6.5).all()
+assert ((respecting.low < 5) & (respecting.high > 5)).all()
 
 # %% [markdown]
-# With the sites ignored, every test reports a finding in about half of the studies. With the families
+# With the sites ignored, every test reports a finding in about a third of the studies. With the families
 # ignored, they do so two or three times as often as they promise. With both respected, the ten rates lie
-# between about 4% and 8%, and average 5%.
+# between about 3% and 6%, and every interval includes 5%.
 
 # %% [markdown]
 # ## A covariate is seldom a straight line
