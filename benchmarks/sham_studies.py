@@ -225,9 +225,9 @@ def reference():
     for covariates in (["age", "sex"], []):
         flagged = np.zeros((2, len(fold)), bool)
         for k in range(5):
-            fitted = cbtlib.Reference(covariates).fit(study[fold != k])
+            fitted = cbtlib.Reference(covariates).fit(study[fold != k], pool=True)
             flagged[:, fold == k] = [fitted.score(v[fold == k]).percentile > 95 for v in versions]
-        row(f"With {', '.join(['site', *covariates])}", *map(per_cent, flagged))
+        row("By default" if covariates else "With site alone", *map(per_cent, flagged))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ fold = folds.split(sound, people, n_folds=5, random_state=seed)
 #
 # We use the left hemispheres of ABIDE {cite:p}`dimartino2014`. Two raters looked at its anatomical
 # scans, and we call a scan *sound* if neither failed it. The reference is made from sound scans, with and
-# without autism, in four folds of five. The people of the fifth are new to it.
+# without autism (hence `pool=True`), in four folds of five. The people of the fifth are new to it.
 #
 # Each edge of each view gets a linear model on the covariates. It predicts a weight $\hat y_e$ for a new
 # person, and its residuals have a standard deviation $s_e$. The person's error is measured in that unit,
@@ -58,7 +58,7 @@ fold = folds.split(sound, people, n_folds=5, random_state=seed)
 
 # %%
 known, new = study[sound & (fold != 0)], study[fold == 0]
-reference = cbtlib.Reference(covariates).fit(known)
+reference = cbtlib.Reference(covariates).fit(known, pool=True)
 Z = reference.design_.matrix(known.participants)
 new_Z = reference.design_.matrix(new.participants)
 
@@ -108,7 +108,8 @@ assert np.allclose(reference.score(new).deviation, deviation)
 def held_out_scores(covariates, scored=study):
     scores = []
     for k in range(5):
-        fitted = cbtlib.Reference(covariates).fit(study[sound & (fold != k)])
+        others = study[sound & (fold != k)]
+        fitted = cbtlib.Reference(covariates).fit(others, pool=True)
         scores.append(fitted.score(scored[fold == k]))
     return pd.concat(scores).set_index("subject").loc[study.subjects]
 
@@ -366,7 +367,7 @@ assert np.isclose(answer[1], 50), "Look again at ties, and at the order."
 
 # %% tags=["solution"]
 home = (people.site == people.site.mode()[0]).to_numpy()
-borrowed = cbtlib.Reference(["age"]).fit(study[sound & home])
+borrowed = cbtlib.Reference(["age"]).fit(study[sound & home], pool=True)
 abroad = study[sound & ~home]
 abroad = replace(abroad, participants=abroad.participants[["age"]])
 assert 0.17 < (borrowed.score(abroad).percentile > 95).mean() < 0.25

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from cbtlib.analysis import reference_file
 from cbtlib.analysis.anonymity import anonymous_design, rounded_range
 from cbtlib.analysis.charts import Chart, fit_levels
-from cbtlib.analysis.covariates import Covariates, column
+from cbtlib.analysis.covariates import Covariates, column, is_grouping
 from cbtlib.analysis.measurements import Layout, Measurements
 from cbtlib.analysis.shuffles import Shuffler
 from cbtlib.analysis.terms import Categories
@@ -23,6 +23,7 @@ from cbtlib.data.study import Study, counted, listed, one_checked
 OTHER_UNITS = 4
 #: Someone whose raw deviation is this close to a member's, relatively, is that member.
 SAME_PERSON = 1e-11
+POOLING = "Patients in a reference make other patients look normal."
 
 
 class Errors(NamedTuple):
@@ -48,9 +49,10 @@ class Reference(BaseEstimator):
 
     Parameters
     ----------
-    covariates : list of str
-        Columns of ``study.participants``, read as in `group_difference`. If there are several
-        sites, the site is always one. New people must have them too.
+    covariates : list of str, optional
+        Columns of ``study.participants``, read as in `group_difference`. By default age and sex,
+        each if it is known for everyone and varies. If there are several sites, the site is always
+        one. New people must have them too.
 
     Examples
     --------
@@ -61,17 +63,23 @@ class Reference(BaseEstimator):
     ['subject', 'deviation', 'percentile', 'regions', 'outside_range', 'in_reference']
     """
 
-    def __init__(self, covariates: Covariates = ()) -> None:
+    def __init__(self, covariates: Covariates | None = None) -> None:
         self.covariates = covariates
 
-    def fit(self, study: Study) -> Self:
-        """Fit on all the subjects of `study`, which should be one group, such as the controls."""
+    def fit(self, study: Study, *, pool: bool = False) -> Self:
+        """Fit on all the subjects of `study`, such as its controls.
+
+        Several groups are refused, unless they are a covariate or `pool` is true.
+        """
         study = one_checked(study, "Reference")
         people = study.participants
         self.sites_ = tuple(np.unique(_sites(people)).tolist())
         families = Shuffler(people.filter(["family"])).families
+        covariates = _age_and_sex(people) if self.covariates is None else self.covariates
         site = ["site"] if len(self.sites_) > 1 else []
-        self.design_ = anonymous_design(people, families, site, self.covariates)
+        self.design_ = anonymous_design(people, families, site, covariates)
+        if not pool:
+            _require_one_group(study, list(self.design_.terms))
         self.ranges_ = {name: rounded_range(x) for name, x in self.design_.numbers(people).items()}
         self.regions_, self.views_, self.hemisphere_, self.kind_, self.treatments_ = Layout.of(
             study
@@ -277,6 +285,25 @@ class Reference(BaseEstimator):
         for name, value in fields.items():
             setattr(reference, f"{name}_", value)
         return reference
+
+
+def _age_and_sex(people: pd.DataFrame) -> list[str]:
+    """Those of the two that can be modelled. Without them, children would look unusual."""
+    columns = people.filter(["age", "sex"])
+    return [
+        name for name, values in columns.items() if values.notna().all() and values.nunique() > 1
+    ]
+
+
+def _require_one_group(study: Study, modelled: list[str]) -> None:
+    groups = np.unique(study.groups)
+    is_modelled = any(is_grouping(study.participants, name, study.groups) for name in modelled)
+    if len(groups) > 1 and not is_modelled:
+        raise ValueError(
+            f"The study has the groups {listed(groups)}. {POOLING} Choose one, as in --group "
+            f"{groups[0]}, or pool them with --group all. In Python, fit study[study.groups == "
+            f"{str(groups[0])!r}], or pass pool=True."
+        )
 
 
 def _sites(people: pd.DataFrame) -> Array:

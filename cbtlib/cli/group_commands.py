@@ -149,7 +149,9 @@ def reference(
     group: Annotated[
         Text, text_option("G", "The group to use, such as the controls; or all, to pool them.")
     ] = None,
-    covariates: given.CovariateList = None,
+    covariates: Annotated[
+        Text, text_option("A,B", "Columns to allow for, or none. By default age and sex, if known.")
+    ] = None,
 ) -> None:
     """Fit and save what to expect of a person, for cbtlib score.
 
@@ -168,11 +170,12 @@ def reference(
         raise ValueError(f"Cannot write {out}: its name must end in .npz.")
     (study,) = given.studies_in(sources, loading, both=False)
     if group is None:
-        _require_one_group(study, items(covariates))
+        _refuse_unnamed_groups(study, items(covariates))
     elif group != "all" or "all" in study.groups:
         study = study[members_of(study, group)]
     with output_folder(out.parent, [out.name], owner=f"reference-{out.name}") as staging:
-        fitted = cbtlib.analysis.Reference(items(covariates)).fit(study)
+        names = [] if covariates == "none" else items(covariates) or None
+        fitted = cbtlib.analysis.Reference(names).fit(study, pool=group == "all")
         fitted.save(staging / out.name)
         usual = pd.Series(fitted.deviations_).quantile([0.05, 0.25, 0.5, 0.75, 0.95])
         table = pd.DataFrame({"Percentile": [f"{100 * share:.0f}" for share in usual.index]})
@@ -182,25 +185,21 @@ def reference(
     tell(f"{fitted.summary()}\nWrote {out}, and a methods paragraph in {out}.methods.md")
 
 
-def _require_one_group(study: Any, covariates: list[str]) -> None:
-    """Refuse to pool groups unasked: patients in a reference make other patients look normal."""
+def _refuse_unnamed_groups(study: Any, covariates: list[str]) -> None:
+    """Refuse to pool the groups in a column such as dx, although --group-by did not name it."""
     from cbtlib.analysis.covariates import is_grouping, stated_readings
+    from cbtlib.analysis.reference import POOLING
     from cbtlib.data.study import listed
 
-    people, groups = study.participants, sorted(set(study.groups))
-    modelled = stated_readings(people, covariates)
-    why = "Patients in a reference make other patients look normal."
-    if len(groups) > 1 and not any(is_grouping(people, name, study.groups) for name in modelled):
-        raise ValueError(
-            f"The study has the groups {listed(groups)}. {why} Choose one, as in --group "
-            f"{groups[0]}; or pool them with --group all."
-        )
+    people = study.participants
+    modelled = stated_readings(people, [] if covariates == ["none"] else covariates)
     for name in people:
         labels = people[name].dropna().unique()
-        if GROUPING.search(name) and name not in modelled and 1 < len(labels) <= 8:
+        is_named = name in modelled or is_grouping(people, name, study.groups)
+        if GROUPING.search(name) and not is_named and 1 < len(labels) <= 8:
             raise ValueError(
-                f"The column {name} seems to hold groups: {listed(labels)}. {why} Choose one with "
-                f"--group-by {name} and --group; or pool them with --group all."
+                f"The column {name} seems to hold groups: {listed(labels)}. {POOLING} Choose "
+                f"one with --group-by {name} and --group; or pool them with --group all."
             )
 
 

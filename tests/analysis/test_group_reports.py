@@ -72,7 +72,7 @@ def test_scores_say_that_they_are_about_individuals(cohort, tmp_path):
     new = cohort(4, seed=1)
     new.regional_values[2, 4] *= 1.5
     new = replace(new.with_values(new.regional_values), left_out={"s009": "no area for r1"})
-    reference = cbtlib.Reference(["site", "age"]).fit(cohort())
+    reference = cbtlib.Reference(["site", "age"]).fit(cohort(), pool=True)
     group_studies.write_scores(reference, new, tmp_path)
     summary = (tmp_path / "summary.md").read_text()
     assert "about individuals" in summary
@@ -99,7 +99,9 @@ def test_a_users_file_is_never_replaced(cohort, tmp_path):
     (tmp_path / "summary.md").write_text("mine")
     for write in (
         lambda: group_studies.write_difference(found, tmp_path),
-        lambda: group_studies.write_scores(cbtlib.Reference().fit(cohort()), cohort(), tmp_path),
+        lambda: group_studies.write_scores(
+            cbtlib.Reference().fit(cohort(), pool=True), cohort(), tmp_path
+        ),
     ):
         with pytest.raises(ValueError, match="is in the way"):
             write()

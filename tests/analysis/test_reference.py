@@ -17,6 +17,34 @@ COVARIATES = ["site", "age", "sex"]
 
 
 @pytest.fixture(scope="module")
+def cohort(cohort):
+    """The shared cohort as one group, which is what a reference is made of."""
+
+    def make(*arguments, **options):
+        study = cohort(*arguments, **options)
+        return replace(study, groups=np.full(len(study.subjects), "all"))
+
+    return make
+
+
+def test_groups_are_pooled_only_if_asked_or_if_they_are_a_covariate(cohort):
+    patients = replace(cohort(), groups=np.resize(["control", "patient"], 60))
+    with pytest.raises(ValueError, match=r"groups control, patient.*pool=True"):
+        Reference().fit(patients)
+    assert "pooled from" in Reference().fit(patients, pool=True).summary()
+    by_sex = replace(patients, groups=patients.participants.sex.to_numpy(str))
+    assert Reference().fit(by_sex).groups_ == ("F", "M")
+
+
+def test_age_and_sex_are_modelled_by_default_where_everyones_is_known(cohort):
+    study = cohort()
+    assert list(Reference().fit(study).design_.terms) == ["site", "age", "sex"]
+    assert list(Reference([]).fit(study).design_.terms) == ["site"]
+    study.participants.iloc[0, 1] = np.nan
+    assert list(Reference().fit(study).design_.terms) == ["site", "sex"]
+
+
+@pytest.fixture(scope="module")
 def reference(cohort):
     return Reference(COVARIATES).fit(cohort())
 
