@@ -1,5 +1,6 @@
 """Lining the parts up: the same subjects and the same regions in every view, matched by name."""
 
+import difflib
 from collections import defaultdict
 from dataclasses import replace
 
@@ -193,7 +194,19 @@ def _as_spelled_in_files(chosen: list[str], named: list[str], side: str) -> list
             continue
         found = [known[plain] for _, plain in sorted(names.spellings(name)) if plain in known]
         regions.append(found[0] if found and name not in named else name)
+    _refuse_misspellings(regions, named)
     return list(dict.fromkeys(regions))
+
+
+def _refuse_misspellings(chosen: list[str], named: list[str]) -> None:
+    """A list may be of a whole atlas, and hold more than the files. But a near miss is a slip."""
+    not_chosen = sorted(set(named) - set(chosen))
+    for name in sorted(set(chosen) - set(named)):
+        if near := difflib.get_close_matches(name, not_chosen, n=1, cutoff=0.8):
+            raise ValueError(
+                f"No file has the region {name}, which regions= (--regions) lists. "
+                f"Did you mean {near[0]}?"
+            )
 
 
 def _refuse_subjects_in_dkt(table: pd.DataFrame, named: list[str]) -> None:

@@ -242,3 +242,9 @@ def test_real_enigma_tables(formats, edges):
     assert (right.networks.shape, right.views) == ((20, 34, 34, 2), ("thickness", "area"))
     table = pd.read_csv(formats / "enigma" / "metr3_CortSurf.csv").filter(regex="^R_")
     np.testing.assert_allclose(right.networks[..., 1], edges(table))
+
+
+def test_a_misspelt_region_is_refused_and_not_dropped():
+    with pytest.raises(ValueError, match=r"enthorinal.*Did you mean entorhinal"):
+        load("simulated", regions=["insula", "cuneus", "enthorinal"])
+    assert len(load("simulated", regions=["insula", "cuneus", "unknown"]).regions) == 2
