@@ -108,3 +108,14 @@ def test_a_published_finding_does_not_stop_a_reader_with_other_results():
     assert finding.source.startswith("# This cell checks the published findings.")
     assert finding.outputs[0].ename == "AssertionError"
     assert after.outputs[0].text == "went on\n"
+
+
+@every_notebook
+def test_the_code_in_view_fits_the_page(chapter):
+    in_view = []
+    for part in stubs.parts(chapter.source()):
+        if isinstance(part, stubs.Exercise):
+            in_view += part.stub.splitlines()
+        elif part.cell_type == "code" and not {"setup", "hide-input"} & set(tags(part)):
+            in_view += part.source.splitlines()
+    assert [line for line in in_view if len(line) > 80] == []

@@ -92,7 +92,6 @@ def mistakes_in(exercise):
 
 
 EXERCISES = [e for c in [*chapters(), *classroom.assignments()] for e in exercises_of(c)]
-EXERCISES = [e for e in EXERCISES if (MISTAKES / f"{e.chapter}.toml").exists()]
 every_exercise = pytest.mark.parametrize(
     "exercise", EXERCISES, ids=lambda exercise: f"{exercise.chapter}-{exercise.number}"
 )
