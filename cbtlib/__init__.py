@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 # Imported first, so that the cache knows the source that this process really runs.
 from cbtlib._runtime import source
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Study": "data",
