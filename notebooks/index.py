@@ -126,7 +126,7 @@ page.say(findings.scope(found))
 # [your own cohort](own_cohort.ipynb):
 #
 # ```text
-# cbtlib book subjects/ --participants participants.tsv --group-by sex --out my-book
+# cbtlib book subjects/ --participants people.tsv --group-by sex
 # ```
 #
 # **Teach from it.** The method and criterion chapters end in exercises with folded solutions. The

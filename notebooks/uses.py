@@ -505,7 +505,7 @@ for (task, head), rows in located.groupby(["task", "head"]):
 #
 # Yet shuffled labels reach 0.7, because a region that varies much between people gets a high score in any
 # two groups. With size removed, or for autism, no template tops the shuffles' range by more than 0.05, and
-# DGN's agreement on sex is gone.
+# DGN no longer agrees with the new cohort's means on sex.
 #
 # That compared each method with a mean, which favours the means. We can also fit it in both cohorts, and compare it with itself.
 
@@ -541,9 +541,15 @@ assert (
     and (of_thickness["Signed edges"] < -0.2).all()
 )
 assert agreement["Regions", "kept"].idxmax() in ("Median", "Geometric median", "Mean per view")
+sizeless = agreement.xs("removed", axis=1, level=1).drop(ON_THICKNESS)
+assert set(sizeless.idxmax()) == {"DGN"}
+assert np.allclose(sizeless.loc["DGN"], [0.65, 0.34], atol=0.01)
 
 # %% [markdown]
-# A baseline agrees with itself best. But look at the mean of thickness: its regions agree at 0.8, while
+# With size kept, a baseline agrees with itself best. With size removed, DGN does best of the multi-view
+# templates, at 0.65 for regions and 0.34 for edges, though this one pair of cohorts gives no interval.
+#
+# Now look at the mean of thickness: its regions agree at 0.8, while
 # its edges differ in *opposite* directions in the two cohorts. A region's score drops the sign, so the same
 # list of regions is not yet the same finding.
 #

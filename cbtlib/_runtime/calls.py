@@ -18,7 +18,9 @@ from cbtlib._runtime.reach import Code, Library
 #: The packages that compute results, and their names on PyPI.
 DEPENDENCIES = {name: name for name in ("numpy", "scipy", "pandas", "numba", "torch")}
 DEPENDENCIES["sklearn"] = "scikit-learn"
-LIBRARY = Library("cbtlib", source.TEXTS)
+#: These only store results and fetch them. Without this, a new version number would change keys.
+STORING = {f"cbtlib._runtime.{name}" for name in ("cache", "calls", "carried")}
+LIBRARY = Library("cbtlib", source.TEXTS, STORING)
 #: Fingerprints are taken this many numbers at a time, to need no copy of a large array.
 CHUNK = 2**16
 

@@ -8,7 +8,7 @@ nothing. Where a name cannot be followed, more is covered and never less.
 import ast
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -38,10 +38,15 @@ class Module:
 
 
 class Library:
-    """A package's code, given the text of its files by names such as "methods/dgn.py"."""
+    """A package's code, given the text of its files by names such as "methods/dgn.py".
 
-    def __init__(self, package: str, texts: Mapping[str, str]) -> None:
-        self.package, self.texts = package, texts
+    The search does not enter the modules in `passive`, which compute nothing.
+    """
+
+    def __init__(
+        self, package: str, texts: Mapping[str, str], passive: Collection[str] = ()
+    ) -> None:
+        self.package, self.texts, self.passive = package, texts, passive
         self.files = {_dotted(package, file): file for file in texts if file.endswith(".py")}
         self._modules: dict[str, Module] = {}
         self._codes: dict[frozenset[str], Code] = {}
@@ -87,6 +92,8 @@ class _Search:
             # A package may also offer a function under the name of one of its modules.
             yield from self._bindings(home, attributes, skipping=f"{home}.{attributes[0]}")
             home = f"{home}.{attributes.pop(0)}"
+        if home in self.library.passive:
+            return
         module = self.library.module(home)
         if not attributes:  # The module itself is passed around, so any part of it may be used.
             yield from (f"{home}.{name}" for name in [*module.defined, *module.imported])

@@ -21,7 +21,7 @@ from cbtlib._runtime import carried
 from cbtlib.publishing.chapters import Chapter, ChapterError, parameters_cell, tidied
 
 #: Started first, so that no core idles while one of them finishes.
-SLOWEST = ("structural", "functional", "planted", "reliability", "parameters", "covariates", "dgn")
+SLOWEST = ("planted", "structural", "functional", "covariates", "reliability", "uses", "verdicts")
 MOST_KERNELS = 4
 
 

@@ -47,6 +47,12 @@ def test_no_fit_depends_on_a_reader_a_test_statistic_or_a_page():
         assert "evaluation/statistics.py" not in calls.LIBRARY.code(start).files
 
 
+def test_the_verdicts_tables_depend_on_the_methods_but_not_on_the_store_or_the_version():
+    files = calls.LIBRARY.code(["cbtlib.evaluation.reruns.contests_of"]).files
+    assert {"methods/dgn_model.py", "evaluation/mkl_svm.py", "_runtime/parallel.py"} <= files
+    assert not files & {"__init__.py", "_runtime/cache.py", "data/loading.py"}
+
+
 TOY = {
     "__init__.py": "from toy.b import shown\n",
     "a.py": (
