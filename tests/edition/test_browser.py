@@ -221,7 +221,7 @@ def test_the_first_screen_shows_the_picture_the_finding_and_the_way_in(site, tab
     tab.goto(f"{site}/book/index.html")
     for part in (
         "img.cbt-figure",
-        ".cell_output p:has-text('geometric median')",
+        "p:has-text('main result carries over')",
         "a:has-text('Start reading')",
     ):
         box = tab.locator(f"article {part}").first.bounding_box()
