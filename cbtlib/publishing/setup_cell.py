@@ -52,7 +52,8 @@ def install(source):
     importlib.invalidate_caches()
 
 
-if not importlib.util.find_spec("cbtlib"):
+# A mere folder called cbtlib, as an uninstall can leave, has no origin.
+if not getattr(importlib.util.find_spec("cbtlib"), "origin", None):
     assert SOURCE, "cbtlib is missing. Set SOURCE above, and run this again."
     install(SOURCE)
 

@@ -50,6 +50,11 @@ def test_what_is_missing_is_fitted_to_what_is_installed(tmp_path):
     assert set_up(tmp_path, needs) == ("", {"cbtlib-1", "tables-1", "brains-1"})
 
 
+def test_a_folder_called_cbtlib_does_not_pass_for_the_library(tmp_path):
+    (tmp_path / "cbtlib").mkdir()
+    assert set_up(tmp_path, []) == ("", {"cbtlib-1", "tables-1"})
+
+
 def test_an_older_package_is_left_as_it_is(tmp_path):
     assert set_up(tmp_path, ["Tables>=2"]) == ("", {"cbtlib-1", "tables-1"})
 
