@@ -22,6 +22,7 @@ def wheel(folder, name, version, needs=()):
     metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     metadata += [f"Requires-Dist: {need}" for need in needs]
     with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{name}/__init__.py", "")
         archive.writestr(f"{name}/plots.py", "def use_style(): pass")
         archive.writestr(f"{about}/METADATA", "\n".join(metadata))
         archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
@@ -52,7 +53,7 @@ def test_what_is_missing_is_fitted_to_what_is_installed(tmp_path):
 
 def test_a_folder_called_cbtlib_does_not_pass_for_the_library(tmp_path):
     (tmp_path / "cbtlib").mkdir()
-    assert set_up(tmp_path, []) == ("", {"cbtlib-1", "tables-1"})
+    assert set_up(tmp_path, ["tables"]) == ("", {"cbtlib-1", "tables-1"})
 
 
 def test_an_older_package_is_left_as_it_is(tmp_path):
