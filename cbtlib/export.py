@@ -78,9 +78,9 @@ def fit_to_files(
                 title = f"{name}{' (simulated)' * study.simulated}: {who}"
                 holds |= _draw(template, templates, study, title, staging / file)
             entry = {"file": next(iter(written)).name, "group": each, "n_subjects": len(subjects)}
-            record["templates"].append(
-                entry | relation(template, study.networks[subjects, ..., views])
-            )
+            # A slice of everyone needs no copy of a large study.
+            rows = slice(None) if each is None else subjects
+            record["templates"].append(entry | relation(template, study.networks[rows, ..., views]))
         holds |= _write_methods(study, estimator, record, sources, staging / out.name)
         holds[path := staging / f"{out.name}.json"] = "the record of how they were made"
         path.write_text(json.dumps(record, indent=1, default=_for_json) + "\n", "utf-8")
