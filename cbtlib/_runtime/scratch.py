@@ -3,6 +3,7 @@
 import errno
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from filelock import FileLock
 PREFIX = ".cbtlib-unfinished-"
 #: With fewer bytes free than this, a failure to write is put down to a full disk.
 FULL = 2**20
+WEEK = 7 * 24 * 3600  # seconds
 
 
 @contextmanager
@@ -50,8 +52,12 @@ def _no_room(error: OSError, parent: Path) -> str:
 def _remove_abandoned(folder: Path) -> None:
     # A run makes "files" only once it has the lock, so one that is just starting is left alone.
     for files in folder.glob(f"{PREFIX}*/files"):
-        if not files.parent.is_symlink():
-            with suppress(OSError):  # It is in use, or is another user's.
-                with FileLock(files.with_name("lock"), timeout=0):
-                    shutil.rmtree(files)
-                shutil.rmtree(files.parent)
+        lock = files.with_name("lock")
+        with suppress(OSError):  # It is in use, or is another user's.
+            # Before version 0.3 a run took no lock, so only its age can show that it has ended.
+            may_be_running = not lock.exists() and time.time() - files.stat().st_mtime < WEEK
+            if may_be_running or files.parent.is_symlink():
+                continue
+            with FileLock(lock, timeout=0):
+                shutil.rmtree(files)
+            shutil.rmtree(files.parent)

@@ -37,6 +37,15 @@ def test_the_next_run_removes_what_a_killed_one_left_but_not_what_a_live_one_has
     assert not list(tmp_path.rglob("scores.csv")) + list(tmp_path.rglob(".cbtlib-unfinished-*"))
 
 
+def test_a_folder_without_a_lock_is_removed_only_when_it_is_old(tmp_path):
+    for name in ("new", "old"):
+        (tmp_path / f".cbtlib-unfinished-{name}/files").mkdir(parents=True)
+    os.utime(tmp_path / ".cbtlib-unfinished-old/files", (0, 0))
+    with output_folder(tmp_path):
+        pass
+    assert [path.name for path in tmp_path.glob("*unfinished*")] == [".cbtlib-unfinished-new"]
+
+
 def test_a_full_disk_is_named_and_nothing_is_left(tmp_path):
     refusal = pytest.raises(ValueError, match="disk is full")
     with refusal as raised, output_folder(tmp_path / "out") as staging:
