@@ -68,7 +68,9 @@ def fit_to_files(
         record["per_view"], holds = templates[0].ndim == 3, {}
         for (file, each), subjects, template in zip(files.items(), members, templates, strict=True):
             who = f"{'everyone' if each is None else f'group {each}'}, {len(subjects)} subjects"
-            require_nobodys(template, study.networks[subjects, ..., views], f"The {name} of {who},")
+            # A slice of everyone needs no copy of a large study.
+            networks = study.networks[slice(None) if each is None else subjects, ..., views]
+            require_nobodys(template, networks, f"The {name} of {who},")
             written = write_template(template, study.regions, staging / file, record["views"])
             for path, part in written.items():
                 holds[path] = f"{name} template from {', '.join(part)}: {who}"
@@ -78,9 +80,7 @@ def fit_to_files(
                 title = f"{name}{' (simulated)' * study.simulated}: {who}"
                 holds |= _draw(template, templates, study, title, staging / file)
             entry = {"file": next(iter(written)).name, "group": each, "n_subjects": len(subjects)}
-            # A slice of everyone needs no copy of a large study.
-            rows = slice(None) if each is None else subjects
-            record["templates"].append(entry | relation(template, study.networks[rows, ..., views]))
+            record["templates"].append(entry | relation(template, networks))
         holds |= _write_methods(study, estimator, record, sources, staging / out.name)
         holds[path := staging / f"{out.name}.json"] = "the record of how they were made"
         path.write_text(json.dumps(record, indent=1, default=_for_json) + "\n", "utf-8")
